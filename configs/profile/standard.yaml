@@ -11,8 +11,8 @@ tasks:
     seeds: 3
     presets: {ppdre: paper, classifier: paper, nndre: paper} # the full search is what is timed
   hidden_ridges: {seeds: 3}
-  mean_shift: &without_the_slowest {seeds: 3, skip: [d3lhss, nndre, fdre]}
-  no_shift: *without_the_slowest
-  real_tables: *without_the_slowest
-  transformed_information: *without_the_slowest
-  convergence: *without_the_slowest
+  mean_shift: {seeds: 3}
+  no_shift: {seeds: 3}
+  real_tables: {seeds: 3}
+  transformed_information: {seeds: 3}
+  convergence: {seeds: 3}
