@@ -53,8 +53,4 @@ publish: install
 	$(BIN)/ppdre-report "$(RESULTS)/$(PROFILE)" --publish $(PUBLISHED)
 
 check-published: install
-ifeq ($(wildcard $(PUBLISHED)/records/*),)
-	@echo "$(PUBLISHED) has no records yet, so there is no report to check."
-else
 	$(BIN)/ppdre-report --check $(PUBLISHED)
-endif

@@ -103,8 +103,9 @@ def _logistic_losses(results: Results) -> Iterator[str]:
         return
     yield (
         f"In {len(rows)} of its {n_cases} cases it failed, or another method has a lower mean. "
-        "Using no weights counts as a method here. On the Gaussian tasks the Gaussian plug-in is "
-        "the correct model."
+        "A case is one setting under its task's leading metric; in tables 1 and 3 the quantile "
+        "curves and the weights' RMSLE count too. Using no weights counts as a method here. On the "
+        "Gaussian tasks the Gaussian plug-in is the correct model."
     )
     if rows:
         yield _table(rows)

@@ -85,7 +85,9 @@ class Results:
         for records in self._settings.values():
             task, parameters = records[0].task, records[0].parameters
             found = {metric for record in records for metric in record.metrics}
-            metrics = [m for m in (*ASE_METRICS, "mae", "nmse") if m in found] or ["rmsle"]
+            metrics = [m for m in (*ASE_METRICS, "mae", "nmse") if m in found]
+            if metrics != ["mae"]:  # in tables 1 and 3 the weights' own error counts too
+                metrics.append("rmsle")
             metrics = ["fit_seconds"] if task == "runtime" else metrics
             cases += [Case(task, parameters, metric) for metric in metrics]
         return cases

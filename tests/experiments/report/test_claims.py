@@ -187,6 +187,14 @@ def test_losses_name_the_winners_and_count_failures():
     assert failed["Failed"] == "1 of 5 seeds"
 
 
+def test_worse_weights_are_a_loss_even_if_the_weighted_fit_is_better():
+    records = made_up({"logistic_ppdre": 1, "ulsif": 2}, cases.SHIFT_CASES[:1])
+    for record in records:
+        record.metrics["rmsle"] = 3 - record.metrics["nmse"]
+    (loss,), n_cases = logistic_losses(Results(records))
+    assert (loss["Case"], n_cases) == ("covariate_shift (table=abalone): rmsle", 2)
+
+
 @pytest.mark.parametrize(
     ("oracle", "word"), [(1, "better"), (2, "not distinguishable"), (3, "worse")]
 )

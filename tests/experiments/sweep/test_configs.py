@@ -40,6 +40,11 @@ def test_standard_times_the_full_search():
     assert {method for method in paper if standard[method] != paper[method]} == {"ulsif"}
 
 
+def test_a_profile_can_leave_a_method_out_of_a_task():
+    cells = cells_of("task=scale", "method=gaussian,rrnd", "+profile.tasks.scale.skip=[rrnd]")
+    assert {cell.blank.method for cell in cells} == {"gaussian"}
+
+
 def test_a_record_depends_on_no_other_method_nor_the_report_nor_the_command_line():
     for cell in smoke_cells():
         sources = " ".join(module for code in cell.code for module in code.sources)
