@@ -1,10 +1,12 @@
-"""What the README quotes from the published run."""
+"""The published runs, and what the README quotes from them."""
 
 import re
 from pathlib import Path
 
 import pandas as pd
 import pytest
+
+from ppdre.experiments.sweep.store import load_run
 
 ROOT = Path(__file__).parents[3]
 PUBLISHED = ROOT / "results" / "published"
@@ -22,3 +24,10 @@ def test_the_readmes_table_is_the_published_one():
     for label, *shown, seconds in rows:
         assert shown == [f"{ranks[label, task]:.1f}" for task in RANKED]
         assert float(seconds) == pytest.approx(60 * minutes[label, "d=30"], abs=0.005)
+
+
+def test_the_paper_trial_proves_every_published_method():
+    trial = load_run(PUBLISHED / "paper-trial").records
+
+    assert {record.method for record in trial} == {r.method for r in load_run(PUBLISHED).records}
+    assert all(record.ok and record.profile == "paper" for record in trial)
