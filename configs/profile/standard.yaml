@@ -7,9 +7,7 @@ time_limit_minutes: 120
 memory_limit_gb: 8
 tasks:
   dose_response: {seeds: 20}
-  runtime:
-    seeds: 3
-    presets: {ppdre: paper, classifier: paper, nndre: paper} # the full search is what is timed
+  runtime: {seeds: 3}
   hidden_ridges: {seeds: 3}
   mean_shift: {seeds: 3}
   no_shift: {seeds: 3}

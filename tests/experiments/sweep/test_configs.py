@@ -45,6 +45,16 @@ def test_a_profile_can_leave_a_method_out_of_a_task():
     assert {cell.blank.method for cell in cells} == {"gaussian"}
 
 
+def test_a_profile_can_give_one_method_another_preset():
+    def estimators(*overrides):
+        cells = cells_of("task=scale", "method=ppdre,nndre", *overrides)
+        return {cell.blank.method: cell.estimator for cell in cells}
+
+    quick, smoke = estimators("profile=quick"), estimators("profile=smoke")
+    mixed = estimators("profile=quick", "+profile.tasks.scale.presets.ppdre=smoke")
+    assert mixed == quick | {"ppdre": smoke["ppdre"]} != quick
+
+
 def test_a_record_depends_on_no_other_method_nor_the_report_nor_the_command_line():
     for cell in smoke_cells():
         sources = " ".join(module for code in cell.code for module in code.sources)
