@@ -81,16 +81,22 @@ class Results:
 
     def cases(self) -> list[Case]:
         """Return every setting that was run, under the metrics that its task is judged by."""
-        cases = []
-        for records in self._settings.values():
-            task, parameters = records[0].task, records[0].parameters
-            found = {metric for record in records for metric in record.metrics}
-            metrics = [m for m in (*ASE_METRICS, "mae", "nmse") if m in found]
-            if metrics != ["mae"]:  # in tables 1 and 3 the weights' own error counts too
-                metrics.append("rmsle")
-            metrics = ["fit_seconds"] if task == "runtime" else metrics
-            cases += [Case(task, parameters, metric) for metric in metrics]
-        return cases
+        return [
+            Case(records[0].task, records[0].parameters, metric)
+            for records in self._settings.values()
+            for metric in _judged_by(records)
+        ]
+
+
+def _judged_by(records: list[Record]) -> list[str]:
+    """Return the metrics that count for the records of one setting."""
+    if records[0].task == "runtime":
+        return ["fit_seconds"]
+    found = {metric for record in records for metric in record.metrics}
+    downstream = [m for m in (*ASE_METRICS, "mae", "nmse") if m in found]
+    if downstream == ["mae"]:  # mutual information is judged by its estimate alone
+        return downstream
+    return [*downstream, "rmsle"]
 
 
 def _key(task: str, parameters: dict[str, Any]) -> tuple[str, str]:
