@@ -7,10 +7,7 @@ import numpy as np
 from joblib import effective_n_jobs
 from threadpoolctl import threadpool_limits
 
-from ppdre._base import RatioEstimator
-from ppdre._grid import check_jobs
-from ppdre._samples import SamplePair
-from ppdre._types import Floats, Integers
+from ppdre.interface import Floats, Integers, RatioEstimator, SamplePair
 
 # Keeps the logarithm finite where a positive estimate underflows.
 SMALLEST_RATIO = 1e-12
@@ -22,10 +19,6 @@ class Baseline(RatioEstimator):
     @abstractmethod
     def _tune(self, samples: SamplePair, rng: np.random.Generator) -> dict[str, Any]:
         """Fit on scaled samples, and return what tuning chose."""
-
-    def _check_params(self) -> None:
-        super()._check_params()
-        check_jobs(self.n_jobs)
 
     def _fit(self, samples: SamplePair, rng: np.random.Generator) -> dict[str, Any]:
         with threadpool_limits(effective_n_jobs(self.n_jobs)):

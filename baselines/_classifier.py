@@ -7,10 +7,18 @@ from typing import Any
 import lightgbm
 import numpy as np
 
-from ppdre._checks import check_integer
-from ppdre._grid import Grid, IntegerGrid, integer_grid, positive_grid, try_settings
-from ppdre._samples import SamplePair
-from ppdre._types import Floats, Integers, Seed
+from ppdre.interface import (
+    Floats,
+    Grid,
+    IntegerGrid,
+    Integers,
+    SamplePair,
+    Seed,
+    check_integer,
+    integer_grid,
+    positive_grid,
+    try_settings,
+)
 
 from ._baseline import Baseline, draw_seed, log_prior_odds, numerator_labels, pooled_rows
 

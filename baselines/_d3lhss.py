@@ -5,10 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ppdre._checks import check_integer
-from ppdre._grid import check_fraction, try_settings
-from ppdre._samples import SamplePair
-from ppdre._types import Floats, Seed
+from ppdre.interface import Floats, SamplePair, Seed, check_fraction, check_integer, try_settings
 
 from ._baseline import Baseline, floored_log
 from ._kernels import KernelSum

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from densratio import densratio
 
-from ppdre._samples import SamplePair
+from ppdre.interface import SamplePair
 
 from ._baseline import draw_seed
 from ._kernels import KernelSum

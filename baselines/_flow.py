@@ -8,10 +8,15 @@ from nflows.flows import MaskedAutoregressiveFlow
 from nflows.transforms import BatchNorm
 from tqdm.auto import trange
 
-from ppdre._checks import check_integer
-from ppdre._grid import Grid, check_positive, positive_grid
-from ppdre._samples import SamplePair
-from ppdre._types import Floats, Seed
+from ppdre.interface import (
+    Floats,
+    Grid,
+    SamplePair,
+    Seed,
+    check_integer,
+    check_positive,
+    positive_grid,
+)
 
 from ._baseline import Baseline, draw_seed, floored_log, pooled_rows
 from ._kliep import RELATIVE_BANDWIDTHS, fit_kliep

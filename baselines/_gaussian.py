@@ -4,12 +4,11 @@ from typing import Any
 
 import numpy as np
 from scipy.stats import Covariance, multivariate_normal
+from sklearn.preprocessing import StandardScaler
 
-from ppdre._samples import SamplePair
-from ppdre._scaling import Standardization
-from ppdre._types import Floats
+from ppdre.interface import Floats, SamplePair
 
-from ._baseline import Baseline
+from ._baseline import Baseline, pooled_rows
 
 
 class GaussianPlugIn(Baseline):
@@ -20,7 +19,7 @@ class GaussianPlugIn(Baseline):
     """
 
     def _tune(self, samples: SamplePair, rng: np.random.Generator) -> dict[str, Any]:
-        ridge = Standardization.pooled(samples).scale ** 2 / sum(map(len, samples))
+        ridge = StandardScaler().fit(pooled_rows(samples)).scale_ ** 2 / sum(map(len, samples))
         self._normals = [
             (sample.rows.mean(axis=0), np.linalg.cholesky(np.cov(sample.rows.T) + np.diag(ridge)))
             for sample in samples

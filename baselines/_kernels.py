@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.distance import pdist
 
-from ppdre._types import Floats
+from ppdre.interface import Floats
 
 MEDIAN_ROWS = 1000
 

@@ -6,10 +6,15 @@ from typing import Any
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from ppdre._grid import Grid, positive_grid, try_settings
-from ppdre._losses import logistic_loss
-from ppdre._samples import SamplePair
-from ppdre._types import Floats, Seed
+from ppdre.interface import (
+    Floats,
+    Grid,
+    SamplePair,
+    Seed,
+    logistic_loss,
+    positive_grid,
+    try_settings,
+)
 
 from ._baseline import Baseline, log_prior_odds, numerator_labels, pooled_rows
 

@@ -9,8 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import softplus
 
-from ppdre._samples import Sample, SamplePair
-from ppdre._types import Floats
+from ppdre.interface import Floats, Sample, SamplePair
 
 # The (weights, biases) of each layer, with one network along the first axis of each.
 Layers = list[tuple[Tensor, Tensor]]

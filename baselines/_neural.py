@@ -7,11 +7,19 @@ from typing import Any
 import numpy as np
 import torch
 
-from ppdre._checks import check_choice, check_integer
-from ppdre._grid import Grid, IntegerGrid, integer_grid, positive_grid, try_settings
-from ppdre._losses import LOSSES
-from ppdre._samples import SamplePair
-from ppdre._types import Floats, Seed
+from ppdre.interface import (
+    LOSSES,
+    Floats,
+    Grid,
+    IntegerGrid,
+    SamplePair,
+    Seed,
+    check_choice,
+    check_integer,
+    integer_grid,
+    positive_grid,
+    try_settings,
+)
 
 from ._baseline import Baseline, draw_seed, floored_log
 from ._networks import ROUND_STEPS, Layers, Setting, ratios, single_network, train

@@ -7,11 +7,7 @@ import numpy as np
 from sklearn.utils import gen_batches
 from tqdm.auto import tqdm
 
-from ppdre._checks import check_integer
-from ppdre._grid import check_fraction
-from ppdre._losses import squared_loss
-from ppdre._samples import SamplePair
-from ppdre._types import Floats, Seed
+from ppdre.interface import Floats, SamplePair, Seed, check_fraction, check_integer, squared_loss
 
 from ._baseline import Baseline, floored_log
 from ._kernels import gaussian_kernel

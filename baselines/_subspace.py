@@ -6,8 +6,7 @@ from typing import Self
 import numpy as np
 from scipy.linalg import expm, solve
 
-from ppdre._samples import SamplePair
-from ppdre._types import Floats
+from ppdre.interface import Floats, SamplePair
 
 from ._kernels import gaussian_kernel, squared_distances
 

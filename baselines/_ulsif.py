@@ -4,10 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ppdre._checks import check_integer
-from ppdre._grid import Grid, positive_grid
-from ppdre._samples import SamplePair
-from ppdre._types import Floats, Seed
+from ppdre.interface import Floats, Grid, SamplePair, Seed, check_integer, positive_grid
 
 from ._baseline import Baseline, floored_log
 from ._densratio import run_densratio

@@ -11,11 +11,11 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, NullFormatter
 from numpy.typing import ArrayLike
 
-from ._applications.diagnostics import BALANCED, Diagnosis, most_imbalanced, short_name
-from ._applications.dose import DoseResponse
-from ._applications.measures import effective_sample_size
-from ._checks import check_integer, check_weights
-from ._pursuit import PursuitEstimator
+from ._answers.dose import DoseResponse
+from ._core.checks import check_integer, check_weights
+from ._estimators.pursuit import PursuitEstimator
+from ._weights.diagnostics import BALANCED, Diagnosis, most_imbalanced, short_name
+from ._weights.measures import effective_sample_size
 
 __all__ = ["balance", "dose_response", "factor", "weights"]
 

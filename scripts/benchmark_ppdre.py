@@ -10,7 +10,7 @@ from _measure import Part, fitted, output_option, part_option, report_parts, tim
 from threadpoolctl import threadpool_limits
 
 from ppdre import PPDRE
-from ppdre._squared.step import FactorProblem, binned_step
+from ppdre._estimators.squared.step import FactorProblem, binned_step
 from ppdre.baselines import ULSIF
 from ppdre.experiments.tasks import Scale, StabilizedWeights
 

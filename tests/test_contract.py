@@ -149,3 +149,9 @@ def test_errors_name_their_cause(template):
         fit(template, numerator[:2], denominator)
     with pytest.raises(NotFittedError):
         clone(template).predict(numerator)
+
+
+@pytest.mark.parametrize("argument", [{"standardize": "no"}, {"verbose": "no"}, {"n_jobs": "2"}])
+def test_an_argument_of_the_wrong_type_is_refused(template, argument):
+    with pytest.raises(ValueError, match=f"{next(iter(argument))} must be"):
+        clone(template).set_params(**argument).fit(*shifted())

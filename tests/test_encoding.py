@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from ppdre import OverlapWarning
-from ppdre._encoding import TableEncoder
+from ppdre._tables.encoding import TableEncoder
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ppdre._reading import FileFormat, ReadError, read_sheet, read_table
+from ppdre._tables.reading import FileFormat, ReadError, read_sheet, read_table
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ppdre._losses import logistic_loss, squared_loss
-from ppdre._samples import Sample, SamplePair
+from ppdre._core.losses import logistic_loss, squared_loss
+from ppdre._core.samples import Sample, SamplePair
 
 labels = st.lists(st.integers(0, 12), min_size=2, max_size=40).filter(lambda g: len(set(g)) > 1)
 

@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 import ppdre
-from ppdre import PPDRE, LogisticPPDRE, _storage
+from ppdre import PPDRE, LogisticPPDRE
+from ppdre._estimators import storage
 
 FIXTURES = Path(__file__).parent / "fixtures" / "models"
 VERSION_1 = ["logistic", "rules", "squared"]  # each has its log ratios in rows.parquet
@@ -87,7 +88,7 @@ def test_format_1_still_opens(name):
 
 def test_the_fixtures_hold_every_stored_class():
     texts = [gzip.decompress(path.read_bytes()).decode() for path in FIXTURES.glob("*/*.ppdre")]
-    assert all(f'"type": "{name}"' in "".join(texts) for name in _storage.PARTS)
+    assert all(f'"type": "{name}"' in "".join(texts) for name in storage.PARTS)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from ppdre._files import replacing
+from ppdre.files import replacing
 
 from ..sweep.record import Record
 from . import claims_accuracy, claims_rates, claims_time

@@ -6,7 +6,7 @@ from pathlib import Path
 import matplotlib.style
 from matplotlib.figure import Figure
 
-from ppdre._files import replacing
+from ppdre.files import replacing
 
 from ..sweep.record import Record
 from .figures_errors import convergence, error_against_dimension, error_against_time

@@ -3,7 +3,7 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ppdre._files import replacing
+from ppdre.files import replacing
 
 from ..sweep.record import SweepError
 from ..sweep.store import Run, load_run, write_lines

@@ -15,8 +15,7 @@ import numpy as np
 from hydra.utils import instantiate
 
 from ppdre import RatioEstimator
-from ppdre._samples import SamplePair
-from ppdre._types import Floats, Seed
+from ppdre.interface import Floats, SamplePair, Seed
 
 from ..tasks.base import Method, Outcome, Reference, Task
 

@@ -7,7 +7,7 @@ from typing import Self
 
 import joblib
 
-from ppdre._checks import check_choice, check_integer
+from ppdre.interface import check_choice, check_integer
 
 from .selection import Selection
 

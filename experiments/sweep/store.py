@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from ppdre._files import replacing
+from ppdre.files import replacing
 
 from .record import FORMAT_VERSION, CellId, Record, SweepError
 

@@ -19,6 +19,10 @@ def data_generator(seed: int) -> np.random.Generator:
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(_SALT,)))
 
 
+def draw_seed(rng: np.random.Generator) -> int:
+    return int(rng.integers(2**31))
+
+
 def check_number(
     name: str, value: object, above: float = -math.inf, below: float = math.inf
 ) -> None:

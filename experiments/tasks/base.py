@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any, TypeAlias
 
-from ppdre._base import RatioEstimator
+from ppdre.interface import RatioEstimator
 
 
 class Reference(Enum):

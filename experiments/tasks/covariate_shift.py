@@ -8,8 +8,7 @@ import numpy as np
 from scipy.special import expit
 from scipy.stats import zscore
 
-from ppdre._checks import check_integer
-from ppdre._types import Floats
+from ppdre.interface import Floats, Sample, SamplePair, check_integer
 
 from ._arguments import MIN_ROWS, check_number, check_numbers, data_generator
 from .base import Method, Outcome, Task
@@ -80,13 +79,8 @@ class CovariateShift(Task):
         split = self.draw(seed)
         if not np.ptp(split.test_target):
             raise ValueError("The target is constant on the test rows, so NMSE is undefined.")
-        estimate = Estimate.of_weights(
-            method,
-            split.log_weights,
-            lambda weighting: weighting.importance(
-                split.training, split.test, "raise", "raise", seed
-            ),
-        )
+        samples = SamplePair(Sample.unweighted(split.test), Sample.unweighted(split.training))
+        estimate = Estimate.of_weights(method, split.log_weights, samples, seed)
         predicted = TunedKernelRidge(self.gammas, self.penalties, self.n_folds).fit_predict(
             split.training, split.training_target, np.exp(estimate.log_ratio), split.test
         )

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ppdre._applications.dose import dose_response
-from ppdre._checks import check_integer
-from ppdre._types import Floats
+from ppdre.interface import Floats, SamplePair, check_integer
+from ppdre.permutation import permuted_pair
+from ppdre.splines import evaluate_spline, fit_spline
 
-from ._arguments import MIN_ROWS, check_number, check_numbers, data_generator
+from ._arguments import MIN_ROWS, check_number, check_numbers, data_generator, draw_seed
 from .base import Method, Outcome, Task
 from .catalogue import file_checksum
 from .estimates import Estimate
@@ -65,24 +65,18 @@ class DoseResponse(Task):
 
     def run(self, method: Method, seed: int) -> Outcome:
         sample, children = self.draw(seed), Children.load()
-        estimate = Estimate.of_weights(
-            method,
-            sample.log_weights,
-            lambda weighting: weighting.stabilized(sample.doses[:, None], sample.covariates, seed),
-        )
+        rng = np.random.default_rng(seed)
+        pair = permuted_pair(sample.doses, sample.covariates, rng)
+        samples = SamplePair(pair.product, pair.joint)
+        estimate = Estimate.of_weights(method, sample.log_weights, samples, draw_seed(rng))
+        weights = np.exp(estimate.log_ratio)
         shown = np.linspace(0.02, 0.98, self.curve_points)
         doses, n_observed = np.concatenate([sample.doses, shown]), len(sample.doses)
         metrics: dict[str, float] = {}
         curves: dict[str, Floats] = {"dose": shown}
         for quantile in (None, *self.quantiles):
-            curve = dose_response(
-                sample.doses,
-                sample.outcomes,
-                quantile=quantile,
-                weights=np.exp(estimate.log_ratio),
-                n_knots=self.n_knots,
-            )
-            fitted = curve(doses.clip(*curve.dose_range))
+            spline = fit_spline(sample.doses, sample.outcomes, weights, quantile, self.n_knots)
+            fitted = evaluate_spline(spline, doses)
             truth = children.curve(doses, quantile, self.outcome_noise_sd)
             name = "mean" if quantile is None else f"q{100 * quantile:g}"
             error = float(np.mean((fitted - truth)[:n_observed] ** 2))

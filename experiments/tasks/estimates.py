@@ -1,13 +1,12 @@
 """A method's log ratios beside the truth, and the outcome that they make."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self, cast
+from typing import Any, Self
 
 import numpy as np
 
-from ppdre._applications.weights import FittedWeights, Weighting, normalized
-from ppdre._types import Floats
+from ppdre.interface import Floats, SamplePair
+from ppdre.normalization import normalized
 
 from .base import Method, Outcome, Reference
 from .metrics import ratio_metrics
@@ -27,15 +26,13 @@ class Estimate:
         return cls(truth if reference is Reference.ORACLE else np.zeros_like(truth), truth)
 
     @classmethod
-    def of_weights(
-        cls, method: Method, truth: Floats, weigh: Callable[[Weighting], FittedWeights]
-    ) -> Self:
-        """Score weights as they are used: with both the estimate and the truth at mean 1."""
+    def of_weights(cls, method: Method, truth: Floats, samples: SamplePair, seed: int) -> Self:
+        """Score the method's own ratio at the denominator's rows, as weights of mean 1."""
         truth = np.log(normalized(truth))
         if isinstance(method, Reference):
             return cls.of_reference(method, truth)
-        fitted = weigh(Weighting(Timed(method)))
-        return cls(np.log(fitted.weights), truth, cast(Timed, fitted.estimators[0]))
+        model = Timed(method, seed).fit_pair(samples)
+        return cls(np.log(normalized(model.predict_log(samples.denominator.rows))), truth, model)
 
     def outcome(
         self, metrics: dict[str, float] | None = None, curves: dict[str, Floats] | None = None

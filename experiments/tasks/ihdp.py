@@ -9,7 +9,7 @@ from scipy.interpolate import CubicSpline
 from scipy.optimize import brentq
 from scipy.special import expit, logsumexp, ndtr
 
-from ppdre._types import Floats
+from ppdre.interface import Floats
 
 from .catalogue import SHIPPED_FOLDER
 

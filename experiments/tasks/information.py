@@ -1,18 +1,16 @@
 """Mutual information of two vectors with a known joint law."""
 
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from scipy import stats
 from scipy.special import ndtr
 
-from ppdre._applications.information import fit_dependence, mean_log_ratio
-from ppdre._applications.permuted import permuted_pair
-from ppdre._checks import check_choice, check_integer
-from ppdre._types import Floats
+from ppdre.interface import Floats, SamplePair, check_choice, check_integer
+from ppdre.permutation import permuted_pair
 
-from ._arguments import check_number, data_generator
+from ._arguments import check_number, data_generator, draw_seed
 from .base import Method, Outcome, Reference
 from .estimates import Estimate
 from .ratio import RatioProblem, RatioTask
@@ -59,7 +57,7 @@ class Information(RatioTask):
 
     def run(self, method: Method, seed: int) -> Outcome:
         estimate = self._estimate(method, seed)
-        nats = mean_log_ratio(estimate.log_ratio).estimate
+        nats = float(estimate.log_ratio.mean())
         return estimate.outcome({"mae": abs(nats - self.information()), "estimate": nats})
 
     def _estimate(self, method: Method, seed: int) -> Estimate:
@@ -67,7 +65,8 @@ class Information(RatioTask):
         u, v, evaluation, log_ratio = self._draw_rows(rng)
         if isinstance(method, Reference):
             return Estimate.of_reference(method, log_ratio)
-        model = cast(Timed, fit_dependence(u, v, Timed(method), rng))
+        pair = permuted_pair(u, v, rng)
+        model = Timed(method, draw_seed(rng)).fit_pair(SamplePair(pair.joint, pair.product))
         return Estimate(model.predict_log(evaluation), log_ratio, model)
 
     def _laws(self) -> tuple[Any, Any]:

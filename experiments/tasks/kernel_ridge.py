@@ -8,7 +8,7 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import cross_val_predict
 
-from ppdre._types import Floats
+from ppdre.interface import Floats
 
 
 @dataclass(frozen=True)

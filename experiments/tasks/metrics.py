@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from ppdre._losses import ratio_from_log
-from ppdre._types import Floats
+from ppdre.interface import Floats, ratio_from_log
 
 RATIO_FLOOR = 1e-12
 

@@ -4,9 +4,7 @@ from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Self
 
-from ppdre._checks import check_integer
-from ppdre._samples import Sample
-from ppdre._types import Floats, Integers
+from ppdre.interface import Floats, Integers, Sample, check_integer
 
 from ._arguments import MIN_ROWS
 from .base import Method, Outcome, Reference, Task

@@ -6,8 +6,7 @@ import numpy as np
 from scipy.special import expit
 from scipy.stats import rankdata, zscore
 
-from ppdre._checks import check_choice
-from ppdre._types import Floats
+from ppdre.interface import Floats, check_choice
 
 from ._arguments import check_number, data_generator
 from .catalogue import TABLES

@@ -1,5 +1,6 @@
 """A regression table, named or a user's own, as standardised numbers."""
 
+import textwrap
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
@@ -9,12 +10,8 @@ import numpy as np
 import pandas as pd
 from sklearn.preprocessing import StandardScaler
 
-from ppdre._checks import check_choice, check_integer
-from ppdre._encoding import TableEncoder
-from ppdre._encoding.columns import QuantityColumn
-from ppdre._encoding.problems import ColumnError, IdentifierError, counted, listed, quoted
-from ppdre._reading import FileFormat, ReadError, read_table
-from ppdre._types import Floats
+from ppdre.interface import Floats, check_choice, check_integer
+from ppdre.tables import FileFormat, IdentifierError, ReadError, filled_matrix, read_table
 
 from ._arguments import MIN_ROWS
 from .base import DataUnavailable
@@ -61,11 +58,11 @@ class RegressionTable:
         """Return the features, one-hot encoded, filled and standardised, and the target."""
         features, target = self._known() if self.table in TABLES else self._own()
         try:
-            rows = _encode(features)
+            rows = filled_matrix(features)
         except IdentifierError as error:
             remedy = "List such columns under `read: {ignore: [...]}`, or `numbers` if measured."
             raise ValueError(f"{self.table}: {error.args[0]} {remedy}") from None
-        except ColumnError as error:
+        except ValueError as error:
             raise ValueError(f"{self.table}: {error}") from None
         rows = rows[:, np.ptp(rows, axis=0) > 0]
         if not rows.shape[1]:
@@ -101,14 +98,13 @@ class RegressionTable:
             hint = " Options go under `read:` in the task's YAML." * (":" in error.remedy)
             raise ValueError(f"{error}{hint}") from None
         if name not in table:
-            raise ValueError(
-                f"{self.table} has no target column {quoted(name)}; it has {listed(table)}."
-            )
+            columns = textwrap.shorten(", ".join(map(repr, table)), 200, placeholder=" and more")
+            raise ValueError(f"{self.table} has no target column {name!r}; it has {columns}.")
         if len(table) < MIN_ROWS:
             raise ValueError(f"{self.table} has {len(table)} rows; at least {MIN_ROWS} are needed.")
         target = table.pop(name)
         if problem := _target_problem(target):
-            raise ValueError(f"{self.table}: the target {quoted(name)} {problem}.")
+            raise ValueError(f"{self.table}: the target {name!r} {problem}.")
         if table.empty:
             raise ValueError(f"{self.table} has no column but the target.")
         return table, target
@@ -118,17 +114,6 @@ def _target_problem(target: pd.Series) -> str | None:
     if target.dtype.kind not in "biuf":
         return "does not hold numbers"
     if n_unknown := int(np.sum(~np.isfinite(target.to_numpy(float, na_value=np.nan)))):
-        return f"is missing or infinite in {counted(n_unknown, 'row')}; remove or fill such rows"
+        rows = f"{n_unknown:,} row{'s' * (n_unknown > 1)}"
+        return f"is missing or infinite in {rows}; remove or fill such rows"
     return "is constant" if target.nunique() < 2 else None
-
-
-def _encode(features: pd.DataFrame) -> Floats:
-    """A missing number becomes its column's median, and a missing label a level of its own."""
-    encoder = TableEncoder.fit(features, features, missing="indicator", roles=("the table",) * 2)
-    indicators = {
-        part.encoded_names[-1]
-        for part in encoder.parts
-        if isinstance(part, QuantityColumn) and part.indicator
-    }
-    kept = [name not in indicators for name in encoder.encoded_names]
-    return encoder.encode(features, "the table")[:, kept]

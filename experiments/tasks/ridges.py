@@ -7,8 +7,7 @@ from typing import Protocol
 import numpy as np
 from scipy import stats
 
-from ppdre._checks import check_integer
-from ppdre._types import Floats
+from ppdre.interface import Floats, check_integer
 
 from ._arguments import check_number, data_generator
 from .ratio import RatioProblem, RatioTask

@@ -5,8 +5,7 @@ from typing import cast
 
 import numpy as np
 
-from ppdre._checks import check_integer
-from ppdre._types import Floats
+from ppdre.interface import Floats, check_integer
 
 from ._arguments import check_number, data_generator
 from .base import Method, Outcome, Reference

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
-from ppdre._applications.permuted import permuted_pair
-from ppdre._checks import check_integer
-from ppdre._types import Floats
+from ppdre.interface import Floats, check_integer
+from ppdre.permutation import permuted_pair
 
 from ._arguments import check_number, data_generator
 from .ratio import RatioProblem, RatioTask

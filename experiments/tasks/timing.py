@@ -1,14 +1,12 @@
-"""Timing a method's fit, wherever the library's application code makes it."""
+"""Timing a method's fit."""
 
 import time
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone
 
-from ppdre._base import RatioEstimator
-from ppdre._samples import SamplePair
-from ppdre._types import Floats, Seed
+from ppdre.interface import Floats, RatioEstimator, SamplePair, Seed
 
 
 class Timed(RatioEstimator):
@@ -18,16 +16,15 @@ class Timed(RatioEstimator):
         super().__init__(standardize=False, random_state=random_state)
         self.estimator = estimator
 
+    def fit_pair(self, samples: SamplePair) -> Self:
+        return self.fit(samples.numerator.rows, samples.denominator.rows, samples.groups)
+
     def _fit(self, samples: SamplePair, rng: np.random.Generator) -> dict[str, Any]:
         self._model: RatioEstimator = clone(self.estimator)
         if self._model.random_state is None:
             self._model.set_params(random_state=int(rng.integers(2**31)))
-        first, second = samples
-        groups = None
-        if first.groups is not None and second.groups is not None:
-            groups = first.groups, second.groups
         wall, cpu = time.perf_counter(), time.process_time()
-        self._model.fit(first.rows, second.rows, groups)
+        self._model.fit(samples.numerator.rows, samples.denominator.rows, samples.groups)
         self.seconds_ = time.perf_counter() - wall, time.process_time() - cpu
         return self._model.best_params_
 

@@ -5,13 +5,13 @@ from typing import Self, cast
 
 import pyarrow as pa
 
-from .._applications.diagnostics import Diagnosis, diagnose, short_name
-from .._applications.fitting import rows_needed
-from .._applications.inputs import check_row_count
-from .._applications.weights import Weighting
-from .._encoding.problems import counted
-from .._logistic.estimator import LogisticPPDRE
-from .._types import Floats
+from .._core.types import Floats
+from .._estimators.logistic import LogisticPPDRE
+from .._tables.encoding.problems import counted
+from .._weights.diagnostics import Diagnosis, diagnose, short_name
+from .._weights.fitting import rows_needed
+from .._weights.inputs import check_row_count
+from .._weights.weights import Weighting
 from .console import Console, wrapped
 from .inputs import Flags, Samples
 

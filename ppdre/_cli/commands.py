@@ -4,11 +4,11 @@ from pathlib import Path
 
 import numpy as np
 
-from .._applications.two_sample import held_out_test
-from .._base import MIN_ROWS
-from .._encoding.problems import MissingValuesError, counted
-from .._files import replacing
-from .._losses import ratio_from_log
+from .._answers.two_sample import held_out_test
+from .._core.losses import ratio_from_log
+from .._tables.encoding.problems import MissingValuesError, counted
+from ..files import replacing
+from ..interface import MIN_ROWS
 from .analysis import Analysis, check_rows, weighting_from
 from .console import speaking
 from .inputs import MISSING_MEANS, Flags, file_notes, read_for_model, read_samples
@@ -44,7 +44,7 @@ def write_model(source: Path, target: Path, output: Path, flags: Flags) -> None:
 def write_predictions(
     saved: Path, table: Path, output: Path, name: str, log: bool, flags: Flags
 ) -> None:
-    from .._storage import load
+    from .._estimators.loading import load
 
     check_table_output(output, saved, table)
     with speaking(flags["quiet"]) as console:

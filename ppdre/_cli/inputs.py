@@ -9,10 +9,10 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from .._encoding import TableEncoder, problems
-from .._encoding.columns import LevelColumn
-from .._encoding.values import NUMBERS
-from .._reading import FileFormat, ReadError, Selection, Sheet, read_sheet, tidy, typed_frame
+from .._tables.encoding import TableEncoder, problems
+from .._tables.encoding.columns import LevelColumn
+from .._tables.encoding.values import NUMBERS
+from .._tables.reading import FileFormat, ReadError, Selection, Sheet, read_sheet, tidy, typed_frame
 from .console import Console
 
 Flags: TypeAlias = Mapping[str, Any]

@@ -9,11 +9,11 @@ from typing import TextIO
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from .._encoding.problems import quoted
-from .._files import replacing
-from .._reading import Sheet, tidy
-from .._reading.sources import CELLS_PER_BATCH, PARQUET_SUFFIXES, UNREAD_SUFFIXES
-from .._types import Floats
+from .._core.types import Floats
+from .._tables.encoding.problems import quoted
+from .._tables.reading import Sheet, tidy
+from .._tables.reading.sources import CELLS_PER_BATCH, PARQUET_SUFFIXES, UNREAD_SUFFIXES
+from ..files import replacing
 
 
 def check_output(output: Path, *inputs: Path) -> None:

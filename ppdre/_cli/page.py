@@ -14,8 +14,8 @@ import matplotlib.style
 from matplotlib.figure import Figure
 
 from .. import plots
-from .._applications import diagnostics
-from .._applications.two_sample import TwoSampleResult
+from .._answers.two_sample import TwoSampleResult
+from .._weights import diagnostics
 from .analysis import Analysis
 
 LEVEL = 0.05

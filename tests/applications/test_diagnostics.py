@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 from ppdre import OverlapWarning, diagnose
-from ppdre._applications.measures import pareto_shape
+from ppdre._weights.measures import pareto_shape
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -8,7 +8,7 @@ from sklearn.linear_model import QuantileRegressor
 from sklearn.metrics import mean_pinball_loss
 
 from ppdre import OverlapWarning, dose_response
-from ppdre._applications.splines import least_check_loss
+from ppdre.splines import least_check_loss
 
 DOSES = np.linspace(-1.2, 1.2, 9)
 

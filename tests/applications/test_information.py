@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from ppdre import kl_divergence, mutual_information
-from ppdre._applications.information import first_order_variance, fit_dependence, mean_log_ratio
+from ppdre._answers.information import first_order_variance
 
 
 def correlated(rng, n_rows, rho):
@@ -20,13 +20,6 @@ def test_kl_divergence_points_from_p_to_q(rng):
     narrow, wide = rng.normal(size=4000), rng.normal(0, 3, size=2000)
     # The other direction is 2.9.
     assert kl_divergence(narrow, wide, random_state=0).estimate == pytest.approx(0.654, rel=0.1)
-
-
-def test_a_single_fit_scores_fresh_rows(rng, normals):
-    model = fit_dependence(*correlated(rng, 4000, 0.8), normals, 0)
-    result = mean_log_ratio(model.predict_log(np.column_stack(correlated(rng, 4000, 0.8))))
-    assert result.estimate == pytest.approx(0.511, abs=0.04)
-    assert result.standard_error == pytest.approx(0.8 / np.sqrt(4000), rel=0.1)
 
 
 def test_both_samples_add_to_the_variance(rng):

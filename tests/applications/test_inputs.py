@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import ppdre
-from ppdre._applications.fitting import rows_needed
+from ppdre._weights.fitting import rows_needed
 
 
 def two_samples(function, read):

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ppdre._applications.permuted import permuted_pair
+from ppdre.permutation import permuted_pair
 
 
 @given(st.integers(10, 700), st.integers(0, 99))

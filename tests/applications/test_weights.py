@@ -8,7 +8,7 @@ from scipy import stats
 from sklearn.linear_model import LogisticRegression
 
 from ppdre import LogisticPPDRE, OverlapWarning, importance_weights, stabilized_weights
-from ppdre._applications.weights import Weighting, clipped, normalized
+from ppdre._weights.weights import Weighting, clipped, normalized
 
 
 def log_error(weights, truth):

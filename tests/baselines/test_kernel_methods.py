@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 from scipy.stats import norm
 
-from ppdre._samples import Sample, SamplePair
+from ppdre._core.samples import Sample, SamplePair
 from ppdre.baselines import D3LHSS, KLIEP, RRND, ULSIF, FlowRatio
 from ppdre.baselines._densratio import run_densratio
 from ppdre.baselines._kernels import gaussian_kernel

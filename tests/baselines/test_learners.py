@@ -8,8 +8,7 @@ import pytest
 import torch
 from scipy.stats import multivariate_normal
 
-from ppdre._applications.permuted import permuted_pair
-from ppdre._samples import Sample, SamplePair
+from ppdre._core.samples import Sample, SamplePair
 from ppdre.baselines import (
     ClassifierRatio,
     FlowRatio,
@@ -18,6 +17,7 @@ from ppdre.baselines import (
     NeuralRatio,
 )
 from ppdre.baselines._networks import Setting, ratios, single_network, train
+from ppdre.permutation import permuted_pair
 
 CORRELATED = np.array([[1.0, 0.8], [0.8, 1.0]])
 

@@ -5,10 +5,10 @@ import pytest
 from scipy.stats import norm
 
 from ppdre import PPDRE
-from ppdre._samples import Sample, SamplePair
-from ppdre._squared import path
-from ppdre._squared.factor import Setting
-from ppdre._squared.path import fit_product, validate
+from ppdre._core.samples import Sample, SamplePair
+from ppdre._estimators.squared import path
+from ppdre._estimators.squared.factor import Setting
+from ppdre._estimators.squared.path import fit_product, validate
 
 SMALL = {"n_basis": 20, "penalty": 0.01, "learning_rate": 0.1, "cv": 3, "random_state": 0}
 DIRECTION = np.array([0.6, 0.0, -0.8, 0.0])

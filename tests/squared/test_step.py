@@ -6,7 +6,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ppdre._squared.step import FactorProblem, binned_step, exact_step
+from ppdre._estimators.squared.step import FactorProblem, binned_step, exact_step
 
 
 def draw(seed, n_columns, n_basis, penalty, outlier=None):

@@ -59,7 +59,7 @@ def test_a_record_depends_on_no_other_method_nor_the_report_nor_the_command_line
     for cell in smoke_cells():
         sources = " ".join(module for code in cell.code for module in code.sources)
         assert not any(part in sources for part in ("_cli", ".report", ".bench", "sweep.job"))
-        assert ("_logistic." in sources) is (cell.blank.method == "logistic_ppdre")
+        assert ("_engine." in sources) is (cell.blank.method == "logistic_ppdre")
         assert ("_rrnd" in sources) is (cell.blank.method == "rrnd")
         assert ("torch" in cell.blank.versions) is (cell.blank.method in ("nndre", "fdre"))
 

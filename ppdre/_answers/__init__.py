@@ -1,0 +1,1 @@
+"""What people publish: means, effects, curves, information, the test and the comparison."""

@@ -1,1 +1,0 @@
-"""What a density ratio is used for: weights, curves, information, tests and diagnostics."""

@@ -1,0 +1,1 @@
+"""What every layer builds on: types, argument checks, samples, losses and grids."""

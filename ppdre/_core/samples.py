@@ -1,0 +1,102 @@
+"""A pair of numeric samples, and its division into folds."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .types import Floats, Integers
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Rows with positive weights of mean 1 and, optionally, group numbers."""
+
+    rows: Floats
+    weights: Floats
+    groups: Integers | None = None
+
+    @classmethod
+    def unweighted(cls, rows: Floats, groups: Integers | None = None) -> Self:
+        return cls(rows, np.ones(len(rows)), groups)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def take(self, index: NDArray[Any]) -> Self:
+        """Keep the rows of a mask or of an array of positions."""
+        weights = self.weights[index]
+        groups = None if self.groups is None else self.groups[index]
+        return type(self)(self.rows[index], weights / weights.mean(), groups)
+
+
+@dataclass(frozen=True)
+class SamplePair:
+    """What an estimator is fitted on. A group number means the same group in both samples."""
+
+    numerator: Sample
+    denominator: Sample
+
+    @property
+    def n_columns(self) -> int:
+        return int(self.numerator.rows.shape[1])
+
+    @property
+    def groups(self) -> tuple[Integers, Integers] | None:
+        """Both samples' group numbers, as `RatioEstimator.fit` takes them."""
+        first, second = self.numerator.groups, self.denominator.groups
+        return None if first is None or second is None else (first, second)
+
+    def __iter__(self) -> Iterator[Sample]:
+        return iter((self.numerator, self.denominator))
+
+    def map_rows(self, function: Callable[[Floats], Floats]) -> Self:
+        return type(self)(*(replace(sample, rows=function(sample.rows)) for sample in self))
+
+    def subsample(self, n_rows: int, rng: np.random.Generator) -> Self:
+        """Keep at most `n_rows` random rows of each sample."""
+        return type(self)(
+            *(
+                sample.take(np.sort(rng.choice(len(sample), n_rows, replace=False)))
+                if len(sample) > n_rows
+                else sample
+                for sample in self
+            )
+        )
+
+    def fold_numbers(self, n_folds: int, rng: np.random.Generator) -> tuple[Integers, Integers]:
+        """Assign each row to a fold at random, keeping groups whole across both samples.
+
+        Every fold holds rows of both samples, so few groups give fewer than `n_folds` folds.
+        """
+        if self.groups is None:
+            n_folds = min(n_folds, len(self.numerator), len(self.denominator))
+            return (
+                rng.permutation(len(self.numerator)) % n_folds,
+                rng.permutation(len(self.denominator)) % n_folds,
+            )
+        first, second = self.groups
+        shared = np.intersect1d(first, second)
+        own = [np.setdiff1d(groups, shared) for groups in (first, second)]
+        n_folds = min(n_folds, len(shared) + min(map(len, own)))
+        if n_folds < 2:
+            raise ValueError("Too few groups to cross-validate: each sample needs at least 2.")
+        fold_of_group = np.zeros(max(first.max(), second.max()) + 1, dtype=np.intp)
+        fold_of_group[shared] = rng.permutation(len(shared)) % n_folds
+        for groups in own:
+            fold_of_group[groups] = (len(shared) + rng.permutation(len(groups))) % n_folds
+        return fold_of_group[first], fold_of_group[second]
+
+    def folds(self, n_folds: int, rng: np.random.Generator) -> Iterator[tuple[Self, Self]]:
+        """Yield the (training, validation) pairs of a cross-validation."""
+        first, second = self.fold_numbers(n_folds, rng)
+        for fold in range(first.max() + 1):
+            yield (
+                self._take(first != fold, second != fold),
+                self._take(first == fold, second == fold),
+            )
+
+    def _take(self, first: NDArray[Any], second: NDArray[Any]) -> Self:
+        return type(self)(self.numerator.take(first), self.denominator.take(second))

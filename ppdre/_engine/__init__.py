@@ -1,0 +1,1 @@
+"""Fits a sum of terms under a smooth loss."""

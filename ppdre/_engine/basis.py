@@ -1,0 +1,57 @@
+"""The shapes that a ridge factor can take, tabulated once over its standardised projection.
+
+A shape is a line, plus a parabola, plus a cosine series whose terms shrink with frequency as a
+smoothing spline's do. Each part has its own prior variance, so simple shapes are cheap.
+"""
+
+import numpy as np
+
+from .._core.types import Floats, Integers
+
+REACH = 6.0
+N_NODES = 1537
+PARABOLA_REACH = 3.5
+
+GRID = np.linspace(-REACH, REACH, N_NODES)
+SPACING = 2 * REACH / (N_NODES - 1)
+PARTS = np.repeat(np.arange(5), [1, 1, 5, 6, 7])  # line, parabola and three bands of waves
+FIRST_VARIANCES = np.full(PARTS[-1] + 1, 0.05)
+N_SHAPES = len(PARTS)
+
+
+def shapes(projection: Floats) -> Floats:
+    """Return the basis as an array of shape (N_SHAPES, points)."""
+    inner = np.minimum(np.abs(projection), PARABOLA_REACH)
+    parabola = (inner * (2 * np.abs(projection) - inner) - 1) / np.sqrt(2)
+    # The waves crowd where the rows do, and level off in the tails.
+    angle = np.pi / 2 * (1 + projection / np.sqrt(projection**2 + 9))
+    order = np.arange(1, N_SHAPES - 1)[:, None]
+    waves = np.cos(order * angle) * (3 / np.maximum(order, 3)) ** 2
+    return np.vstack([projection, parabola, waves])
+
+
+TABLE = shapes(GRID).astype(np.float32)
+COARSENING = 8
+SLOPES = np.diff(shapes(GRID[::COARSENING]), append=shapes(GRID[-1:]), axis=1)
+
+
+def locate(projection: Floats) -> tuple[Integers, Floats]:
+    """Return each point's nearest node, and its distance from it. Points are clamped first."""
+    position = (np.clip(projection, -REACH, REACH) + REACH) / SPACING
+    nearest = np.rint(position)
+    return nearest.astype(np.intp), (position - nearest) * SPACING
+
+
+def tabulate(coefficients: Floats) -> tuple[Floats, Floats]:
+    """Return a shape's height and slope at each node; the slope is 0 where it is clamped."""
+    height = coefficients.astype(np.float32) @ TABLE[: len(coefficients)]
+    slope = np.zeros_like(height)
+    slope[1:-1] = (height[2:] - height[:-2]) / (2 * SPACING)
+    return height, slope
+
+
+def location_and_spread(projections: Floats) -> tuple[Floats, Floats]:
+    """The mean, and a deviation that heavy tails move little and equals a normal's."""
+    centre = projections.mean(axis=-1, keepdims=True)
+    spread = np.sqrt(np.pi / 2) * np.abs(projections - centre).mean(axis=-1, keepdims=True)
+    return centre, np.maximum(spread, 1e-6)

@@ -1,0 +1,111 @@
+"""The second start: the ratio of two normals, which is a product of quadratic ridges.
+
+It needs no overlap between the samples, where the logistic loss sees almost nothing.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._core.types import Floats, Integers
+from .margins import LINEAR, NORMAL, PLAIN_MARGIN
+from .newton import Model, refit
+from .normals import NormalPair, Quadratics, Simplification, simplifications
+from .pool import Pool
+
+NORMALITY_ROWS = 5000
+NORMALITY_LIMIT = 40.0  # of the Jarque-Bera statistic, which is about χ² with 2 degrees
+
+
+@dataclass(frozen=True)
+class GaussianStart:
+    """`model` has the out-of-fold log odds as its offset, so its loss is a held-out one.
+
+    `normal` says that both samples look normal, so that the start can be trusted as it is.
+    """
+
+    model: Model
+    quadratics: Quadratics
+    normal: bool
+
+
+def gaussian_start(
+    pool: Pool, n_folds: int, rng: np.random.Generator, transform: str | None = None
+) -> GaussianStart:
+    """Cross-validate how many directions stay curved and, unless it is given, the transform."""
+    folds = np.concatenate(pool.samples.fold_numbers(n_folds, rng))
+    if transform is not None:
+        return _cross_validate(pool, transform, folds)
+    plain = _cross_validate(pool, LINEAR, folds)
+    if plain.normal or NORMAL not in pool.margins.transforms:
+        return plain
+    scores = _cross_validate(pool, NORMAL, folds)
+    margin = -PLAIN_MARGIN if scores.normal else PLAIN_MARGIN
+    return scores if scores.model.loss < plain.model.loss - margin else plain
+
+
+def moments(pool: Pool, transform: str, folds: Integers) -> Floats:
+    """Return Σ w x xᵀ for x = (1, columns), by fold and sample."""
+    columns, size = pool.columns(transform), pool.n_columns + 1
+    sums = np.zeros((folds.max() + 1, 2, size, size))
+    for fold, sample in np.ndindex(sums.shape[:2]):
+        rows = np.flatnonzero((folds == fold) & (pool.label != sample))
+        for part in np.array_split(rows, 1 + len(rows) // 20_000):
+            padded = np.vstack([np.ones(len(part), np.float32), columns.take(part, axis=1)])
+            padded *= np.sqrt(pool.weights[part])
+            sums[fold, sample] += padded @ padded.T
+    return sums
+
+
+def _cross_validate(pool: Pool, transform: str, folds: Integers) -> GaussianStart:
+    columns, sums = pool.columns(transform), moments(pool, transform, folds)
+    total = sums.sum(axis=0)
+    whole, pairs = NormalPair.fit(total), [NormalPair.fit(total - part) for part in sums]
+    probes = [
+        sample[:, :: 1 + sample.shape[1] // (NORMALITY_ROWS + 1)]
+        for sample in np.split(columns, [pool.n_numerator], axis=1)
+    ]
+    normal = all(_looks_normal(np.vstack([whole.project(probe), probe])) for probe in probes)
+
+    def excess(pair: NormalPair) -> Floats:
+        if normal:
+            return np.zeros(len(pair.directions))
+        return np.max([_shape_moments(pair.project(probe))[1] for probe in probes], axis=0).clip(0)
+
+    def held_out(candidates: list[Simplification]) -> Floats:
+        log_odds = np.empty((len(candidates), pool.n_rows), np.float32)
+        for fold, pair in enumerate(pairs):
+            tails, rows = excess(pair), np.flatnonzero(folds == fold)
+            fits = [pair.quadratics(candidate, tails) for candidate in candidates]
+            for part in np.array_split(rows, 1 + len(rows) // 2000):
+                unseen = columns.take(part, axis=1)
+                projections = pair.project(unseen)
+                log_odds[:, part] = [fit.log_ratio(unseen, projections) for fit in fits]
+        return log_odds + pool.prior_log_odds
+
+    candidates = simplifications(pool.n_columns)
+    if normal:  # its likelihood is then by far the less noisy judge
+        likelihoods = [p.log_likelihoods(s, candidates) for p, s in zip(pairs, sums, strict=True)]
+        losses = -np.sum(likelihoods, axis=0)
+    else:
+        losses = np.array([pool.loss(log_odds) for log_odds in held_out(candidates)])
+    # The noise of cross-validation, which grows with the columns, must not add directions.
+    doubts = (2 + np.sqrt(pool.n_columns)) * np.log2([1 + c.n_curved for c in candidates])
+    best = candidates[np.argmin(losses + doubts)]
+    model = Model(pool, transform, held_out([best])[0])
+    quadratics = whole.quadratics(best, excess(whole))
+    return GaussianStart(model if normal else refit(model), quadratics, normal)
+
+
+def _shape_moments(values: Floats) -> tuple[Floats, Floats]:
+    """Return each row's skewness and excess kurtosis, both 0 for a constant row."""
+    values = values - values.mean(axis=1, keepdims=True)
+    values /= values.std(axis=1, keepdims=True) + 1e-12
+    squares = values * values
+    excess = np.mean(squares**2, axis=1) - 3 * np.mean(squares, axis=1)
+    return np.mean(squares * values, axis=1), excess
+
+
+def _looks_normal(values: Floats) -> bool:
+    skewness, excess = _shape_moments(values)
+    return bool(np.all(values.shape[1] / 6 * (skewness**2 + excess**2 / 4) < NORMALITY_LIMIT))

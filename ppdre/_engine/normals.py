@@ -1,0 +1,129 @@
+"""Two normal laws, in the coordinates where both are uncorrelated."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from .._core.types import Floats
+
+MIN_VARIANCE = 1e-4
+
+
+@dataclass(frozen=True)
+class Quadratics:
+    """A log ratio: one curved factor along each direction, plus `slope` · x + `constant`.
+
+    A curved factor is the log ratio of two normals or, with an `excess` of kurtosis, of two
+    Student laws that share it. It then levels off in the tails, where a parabola would soar.
+    `sample_variances` are the `variances` before any shrinkage.
+    """
+
+    directions: Floats
+    centres: Floats
+    variances: Floats
+    sample_variances: Floats
+    excess: Floats
+    slope: Floats
+    constant: float
+
+    def curves(self, projections: Floats) -> Floats:
+        """Return each curved factor at its own row of `projections`."""
+        centres, variances = (
+            a.astype(np.float32)[..., None] for a in (self.centres, self.variances)
+        )
+        squares = (projections - centres) ** 2 / variances
+        if self.excess.any():
+            freedom = 4 + 6 / self.excess.astype(np.float32).clip(1e-4)[:, None]
+            squares = (freedom + 1) * np.log1p(squares / (freedom - 2))
+        return (squares[1] - squares[0] + np.log(variances[1] / variances[0])) / 2
+
+    def log_ratio(self, columns: Floats, projections: Floats) -> Floats:
+        """`projections` are those of `columns` on the directions, and perhaps on more."""
+        curved = self.curves(projections[: len(self.directions)]).sum(axis=0)
+        return curved + self.slope.astype(np.float32) @ columns + self.constant
+
+
+class Simplification(NamedTuple):
+    """Only `n_curved` directions keep unequal variances, and `spread` of their scatter."""
+
+    n_curved: int
+    spread: float = 1.0
+
+
+def simplifications(n_columns: int) -> list[Simplification]:
+    counts = np.unique(np.rint([0, *np.geomspace(1, n_columns, 16)]))
+    shrunk = [Simplification(n_columns, spread) for spread in (0.9, 0.75, 0.5, 0.25, 0.0)]
+    return [Simplification(int(count)) for count in counts] + shrunk
+
+
+def whitening(covariance: Floats, ridge: float = 0.0) -> Floats:
+    """Return W with W C Wᵀ = I, leaving out directions in which nothing varies."""
+    values, vectors = np.linalg.eigh(covariance.astype(float))
+    varying = values > 1e-5 * max(values[-1], 1e-6)
+    return (vectors[:, varying] / np.sqrt(values[varying] + ridge)).T
+
+
+@dataclass(frozen=True)
+class NormalPair:
+    """Each sample's `centres` and `variances` along `directions`, the most unequal first.
+
+    The pooled variance is 1 along each.
+    """
+
+    directions: Floats
+    centres: Floats
+    variances: Floats
+
+    @classmethod
+    def fit(cls, sums: Floats) -> Self:
+        """`sums` holds Σ w x xᵀ of each sample, for x = (1, columns)."""
+        sizes = sums[:, 0, 0]
+        means = sums[:, 0, 1:] / sizes[:, None]
+        covariances = sums[:, 1:, 1:] / sizes[:, None, None] - means[:, :, None] * means[:, None]
+        white = whitening(np.average(covariances, axis=0, weights=sizes))
+        directions = np.linalg.eigh(white @ covariances[0] @ white.T)[1].T @ white
+        variances = np.sum((directions @ covariances) * directions, axis=2).clip(MIN_VARIANCE)
+        order = np.argsort(-np.abs(np.log(variances[0] / variances[1])))
+        directions, variances = directions[order], variances[:, order]
+        centres = means @ directions.T
+        # James-Stein: much of a small gap between the means is noise.
+        middle = np.average(centres, axis=0, weights=sizes)
+        noise, gap = np.sum(variances / sizes[:, None]), np.sum((centres[0] - centres[1]) ** 2)
+        kept = 1 - noise / gap if gap > noise else 0.0
+        return cls(directions, middle + kept * (centres - middle), variances)
+
+    def project(self, columns: Floats) -> Floats:
+        return self.directions.astype(np.float32) @ columns
+
+    def quadratics(self, simplification: Simplification, excess: Floats) -> Quadratics:
+        count = simplification.n_curved
+        first, second = self.centres[:, count:]
+        return Quadratics(
+            self.directions[:count],
+            self.centres[:, :count],
+            self._variances([simplification])[:, 0, :count],
+            self.variances[:, :count],
+            excess[:count],
+            (first - second) @ self.directions[count:],
+            float(second @ second - first @ first) / 2,
+        )
+
+    def log_likelihoods(self, sums: Floats, candidates: list[Simplification]) -> Floats:
+        """Return each candidate's, up to a constant, for the rows behind `sums`."""
+        total = np.zeros(len(candidates))
+        for moment, centre, variances in zip(
+            sums, self.centres, self._variances(candidates), strict=True
+        ):
+            padded = np.column_stack([-centre, self.directions])
+            squares = np.sum((padded @ moment) * padded, axis=1)
+            total -= np.sum(squares / variances + moment[0, 0] * np.log(variances), axis=1) / 2
+        return total
+
+    def _variances(self, candidates: list[Simplification]) -> Floats:
+        """Return an array of shape (samples, candidates, directions)."""
+        n_curved, spread = np.array(candidates).T[:, :, None]
+        variances = self.variances[:, None]
+        mean = variances.sum(axis=2, keepdims=True) / max(len(self.directions), 1)
+        curved = np.arange(len(self.directions)) < n_curved
+        return np.where(curved, mean + spread * (variances - mean), 1.0)

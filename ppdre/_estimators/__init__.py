@@ -1,0 +1,1 @@
+"""The two pursuit estimators, with their explanations and saved models."""

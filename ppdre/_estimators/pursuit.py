@@ -1,0 +1,125 @@
+"""What the two pursuit estimators share: row weights, explanations and saving."""
+
+from abc import abstractmethod
+from os import PathLike
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
+
+from .._core.checks import check_choice, check_integer
+from .._core.ridges import RidgeProduct
+from .._core.samples import SamplePair
+from .._core.types import Floats, Groups, Table
+from .._tables.encoding.encoder import IDENTIFIERS, MISSING, TableEncoder
+from ..interface import RatioEstimator
+from .explanation import Explanation
+from .storage import save
+
+EXPLAINED_ROWS = 50_000
+
+
+class PursuitEstimator(RatioEstimator):
+    """A subclass stores `missing` and `identifiers`, and writes `_pursue`."""
+
+    _saved_as: ClassVar[str]
+    missing: str
+    identifiers: str
+
+    def fit(
+        self,
+        numerator: Table,
+        denominator: Table,
+        groups: Groups | None = None,
+        *,
+        numerator_weight: ArrayLike | None = None,
+        denominator_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Tune and fit.
+
+        `groups` is a pair of label arrays, one for each sample. Rows with the same label, in
+        either sample, stay together in every split. Row weights are non-negative, and only
+        their proportions within a sample matter.
+        """
+        return self._fit_tables(
+            numerator, denominator, groups, numerator_weight, denominator_weight
+        )
+
+    @property
+    def n_factors_(self) -> int:
+        """The number of ridge factors. With none, the ratio is 1."""
+        check_is_fitted(self)
+        return len(self._product.curves)
+
+    @property
+    def directions_(self) -> Floats | pd.DataFrame:
+        """One unit row per factor, acting on `transform(X)`: a DataFrame if that is one."""
+        check_is_fitted(self)
+        directions = self._product.directions.copy()
+        if not self._encoder.named:
+            return directions
+        return pd.DataFrame(directions, columns=self.get_feature_names_out()).rename_axis("factor")
+
+    @property
+    def divergence_(self) -> float:
+        """The fitted symmetric divergence E_P log r − E_Q log r, in nats, on the training rows."""
+        check_is_fitted(self)
+        return float(self._explanation.divergences.sum())
+
+    @property
+    def shares_(self) -> Floats:
+        """Each factor's part of `divergence_`. They sum to 1; a correction's may be negative."""
+        check_is_fitted(self)
+        return self._explanation.shares
+
+    def factor_curve(self, factor: int, n_points: int = 200) -> pd.DataFrame:
+        """Return one factor's `log_factor` against `projection`, over the training rows' range."""
+        check_integer("factor", factor, 0)
+        if factor >= self.n_factors_:
+            raise ValueError(f"There is no factor {factor}: the model has {self.n_factors_}.")
+        projection = self._explanation.grid(factor, n_points)
+        log_factor = self._product.curves[factor].log_value(projection)
+        return pd.DataFrame({"projection": projection, "log_factor": log_factor})
+
+    def summary(self) -> str:
+        """Describe the fit: each factor's share, its range and its main columns."""
+        names = self.get_feature_names_out()
+        return self._explanation.describe(type(self).__name__, self._product, names)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the fitted model atomically. Every later release's `ppdre.load` reads it.
+
+        A pickle has no such promise: it names private modules, which move between releases.
+        """
+        check_is_fitted(self)
+        save(self, path)
+
+    @abstractmethod
+    def _pursue(
+        self, samples: SamplePair, rng: np.random.Generator
+    ) -> tuple[RidgeProduct, dict[str, Any]]:
+        """Return the fitted product and what tuning chose."""
+
+    def _check_params(self) -> None:
+        super()._check_params()
+        check_choice("missing", self.missing, MISSING)
+        check_choice("identifiers", self.identifiers, IDENTIFIERS)
+
+    def _fit_encoder(self, numerator: Table, denominator: Table) -> TableEncoder:
+        return TableEncoder.fit(
+            numerator, denominator, missing=self.missing, identifiers=self.identifiers
+        )
+
+    def _fit(self, samples: SamplePair, rng: np.random.Generator) -> dict[str, Any]:
+        self._product, chosen = self._pursue(samples, rng)
+        return chosen
+
+    def _fit_encoded(self, samples: SamplePair, rng: np.random.Generator) -> None:
+        super()._fit_encoded(samples, rng)
+        measured = samples.subsample(EXPLAINED_ROWS, rng).map_rows(self._scaling.apply)
+        self._explanation = Explanation.measure(self._product, measured)
+
+    def _predict_log(self, rows: Floats) -> Floats:
+        return self._product.log_ratio(rows)

@@ -1,0 +1,1 @@
+"""The kernels of PPDRE, which is fitted under the squared loss."""

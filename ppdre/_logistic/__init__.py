@@ -1,1 +1,0 @@
-"""The estimator fitted in log space."""

@@ -1,1 +1,0 @@
-"""The published estimator, fitted under the squared loss."""

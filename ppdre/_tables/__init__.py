@@ -1,0 +1,1 @@
+"""From files and frames to encoded columns. This layer knows no estimator."""

@@ -1,0 +1,167 @@
+"""How one column becomes numbers. Saved models hold these classes field by field."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from ..._core.types import Floats
+from .problems import KindMismatchError, counted, listed, quoted, warn_of_overlap
+from .values import CATEGORIES, DATES, NOTHING, NUMBERS, TEXT, ZONED_DATES, Values
+
+MIN_ROWS_TO_COMPARE_RANGES = 10
+
+
+@dataclass(frozen=True)
+class QuantityColumn:
+    """Numbers or times: one encoded column and, if values were missing, their indicator."""
+
+    name: str
+    kind: str = NUMBERS
+    origin: int = 0
+    fill: float = 0.0
+    indicator: bool = False
+
+    @classmethod
+    def fit(cls, pair: Sequence[Values], kind: str, may_miss: bool) -> Self:
+        origin = 0
+        if kind in (DATES, ZONED_DATES):
+            origin = min(values.first_second() for values in pair if values.kind != NOTHING)
+        samples = [values.floats(origin) for values in pair]
+        if not may_miss:
+            return cls(pair[0].name, kind, origin)
+        pooled = np.concatenate(samples)
+        present = pooled[~np.isnan(pooled)]
+        fill = float(np.median(present)) if len(present) else 0.0
+        return cls(pair[0].name, kind, origin, fill, len(present) < len(pooled))
+
+    @property
+    def encoded_names(self) -> list[str]:
+        return [self.name] + [f"{self.name} is missing"] * self.indicator
+
+    def write(self, values: Values, out: Floats) -> None:
+        if values.kind not in (self.kind, NOTHING):
+            raise ValueError(f"{values.place} holds {values.kind}, but the fit saw {self.kind}.")
+        numbers = values.floats(self.origin)
+        missing = np.isnan(numbers)
+        out[:, 0] = numbers
+        out[missing, 0] = self.fill
+        if self.indicator:
+            out[:, 1] = missing
+        elif missing.any():
+            warn_of_overlap(
+                f"{values.place} has {counted(missing.sum(), 'missing value')}, and had none "
+                "in the fit. They are given the column's median."
+            )
+
+    def warn_if_apart(self, pair: Sequence[Values]) -> None:
+        samples = [values.floats(self.origin) for values in pair]
+        samples = [sample[~np.isnan(sample)] for sample in samples]
+        if min(map(len, samples)) < MIN_ROWS_TO_COMPARE_RANGES:
+            return
+        for low, high in ((0, 1), (1, 0)):
+            if samples[low].max() < samples[high].min():
+                warn_of_overlap(
+                    f"No overlap in column {quoted(self.name)}: every value of {pair[high].role} "
+                    f"is beyond every value of {pair[low].role}, so it alone tells the samples "
+                    "apart. Leave it out."
+                )
+        if all(values.series.dtype.kind == "b" for values in pair):
+            _warn_of_own_levels(pair, [_count_levels(values) for values in pair])
+
+
+@dataclass(frozen=True)
+class LevelColumn:
+    """One-hot levels. `shares` are their pooled frequencies, which stand for an unseen level."""
+
+    name: str
+    levels: list[str]
+    shares: list[float]
+    indicator: bool = False
+
+    @classmethod
+    def fit(cls, pair: Sequence[Values]) -> Self:
+        counts = _count_levels(pair[0]) + _count_levels(pair[1])
+        levels, n_rows = sorted(counts), sum(len(values.series) for values in pair)
+        shares = [counts[level] / n_rows for level in levels]
+        n_missing = n_rows - counts.total()
+        return cls(
+            pair[0].name, levels, shares + [n_missing / n_rows] * (n_missing > 0), n_missing > 0
+        )
+
+    @property
+    def encoded_names(self) -> list[str]:
+        names = [f"{self.name}={level}" for level in self.levels]
+        return names + [f"{self.name} is missing"] * self.indicator
+
+    def write(self, values: Values, out: Floats) -> None:
+        """Fill `out`, which starts at zero."""
+        positions, labels = values.labelled()
+        known = pd.Index(self.levels).get_indexer(labels)
+        if values.kind not in (TEXT, CATEGORIES, NOTHING) and (known < 0).all():
+            raise ValueError(f"{values.place} holds {values.kind}, but the fit saw categories.")
+        # A missing value has position −1, which picks the appended entry.
+        columns = np.append(known, len(self.levels) if self.indicator else -1)[positions]
+        seen = columns >= 0
+        out[np.flatnonzero(seen), columns[seen]] = 1.0
+        if seen.all():
+            return
+        out[~seen] = self.shares
+        unseen = [labels[j] for j in np.flatnonzero(known < 0)]
+        unseen += ["(missing)"] * bool((positions[~seen] < 0).any())
+        warn_of_overlap(
+            f"{values.place} has levels that the fit never saw, in {counted((~seen).sum(), 'row')}"
+            f": {listed(unseen)}. They are treated as the average of the known levels."
+        )
+
+    def warn_if_apart(self, pair: Sequence[Values]) -> None:
+        _warn_of_own_levels(pair, [_count_levels(values) for values in pair])
+
+
+def shared_kind(pair: Sequence[Values]) -> str:
+    """Return the kind of a column in both tables. A categorical dtype in either one decides."""
+    kinds = {values.kind for values in pair} - {NOTHING}
+    if CATEGORIES in kinds:
+        return CATEGORIES
+    if len(kinds) > 1:
+        found = " but ".join(
+            f"{values.kind} in {values.role} (such as {quoted(values.series.dropna().iloc[0])})"
+            for values in pair
+        )
+        raise KindMismatchError(
+            f"Column {quoted(pair[0].name)} holds {found}.", "Convert one of them.", [pair[0].name]
+        )
+    return kinds.pop() if kinds else NUMBERS
+
+
+def warn_if_missing_in_one(pair: Sequence[Values]) -> None:
+    for values, other in (pair, pair[::-1]):
+        if values.n_missing and not other.n_missing:
+            warn_of_overlap(
+                f"No overlap in column {quoted(values.name)}: it is missing in "
+                f"{counted(values.n_missing, 'row')} of {values.role} and never in {other.role}."
+            )
+
+
+def _count_levels(values: Values) -> Counter[str]:
+    positions, labels = values.labelled()
+    counts: Counter[str] = Counter()
+    for label, count in zip(labels, np.bincount(positions[positions >= 0]).tolist(), strict=True):
+        counts[label] += count
+    return counts
+
+
+def _warn_of_own_levels(pair: Sequence[Values], counts: list[Counter[str]]) -> None:
+    for own, other in ((0, 1), (1, 0)):
+        alone = [level for level, _ in counts[own].most_common() if level not in counts[other]]
+        if alone:
+            n_rows = sum(counts[own][level] for level in alone)
+            warn_of_overlap(
+                f"No overlap in column {quoted(pair[own].name)}: {listed(alone)} "
+                f"occur{'s' * (len(alone) == 1)} in {pair[own].role} ({counted(n_rows, 'row')}, "
+                f"{100 * n_rows / len(pair[own].series):.3g}%) but never in {pair[other].role}. "
+                "Merge rare levels, or leave out those rows or the column."
+            )

@@ -1,0 +1,96 @@
+"""Accepts any kind of table, and matches its columns with another's."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.sparse import issparse
+
+from ..._core.types import Table
+from .problems import ColumnMismatchError, listed
+
+Grid: TypeAlias = pd.DataFrame | NDArray[Any]
+
+
+def as_grid(table: Table, role: str) -> Grid:
+    """Return a DataFrame with distinct text names, or a 2-D array, without copying values."""
+    if isinstance(table, pd.Series) and table.name is not None:
+        table = table.to_frame()
+    elif isinstance(table, Mapping):
+        table = pd.DataFrame(table)
+    grid = _named(table, role) if isinstance(table, pd.DataFrame) else _unnamed(table, role)
+    if grid.shape[1] == 0:
+        raise ValueError(f"{role} has no columns.")
+    return grid
+
+
+def by_name(
+    grid: Grid, names: list[str], role: str, origin: str, optional: Collection[str] = ()
+) -> pd.DataFrame:
+    """Return a frame with the columns `names` of `origin`. An array's are taken in order."""
+    if not isinstance(grid, pd.DataFrame):
+        check_width(grid, len(names), role, origin)
+        # An explicit dtype keeps pandas from hiding a mixture of numbers and text.
+        dtype = object if grid.dtype == object else None
+        return pd.DataFrame(grid, columns=names, dtype=dtype, copy=False)
+    expected = set(names)
+    absent = [name for name in names if name not in grid.columns and name not in optional]
+    extra = [name for name in grid.columns if name not in expected]
+    differences = [f"lacks {listed(absent)}"] if absent else []
+    differences += [f"also has {listed(extra)}"] if extra else []
+    if differences:
+        raise ColumnMismatchError(
+            f"The columns of {role} differ from those of {origin}: it {' and '.join(differences)}.",
+            "Select the same columns from both.",
+            absent + extra,
+        )
+    return grid
+
+
+def check_width(grid: Grid, n_columns: int, role: str, origin: str) -> None:
+    if grid.shape[1] != n_columns:
+        raise ValueError(
+            f"The numbers of columns differ: {role} has {grid.shape[1]}, {origin} has {n_columns}."
+        )
+
+
+def is_finite_matrix(grid: Grid) -> bool:
+    """Whether this is an array of finite real numbers. The extremes tell, with no temporary."""
+    if isinstance(grid, pd.DataFrame) or grid.dtype.kind not in "biuf":
+        return False
+    return bool(np.isfinite([grid.min(initial=0), grid.max(initial=0)]).all())
+
+
+def repeated(names: Collection[str]) -> list[str]:
+    return [name for name, count in Counter(names).items() if count > 1]
+
+
+def _named(frame: pd.DataFrame, role: str) -> pd.DataFrame:
+    names = [str(name) for name in frame.columns]
+    if duplicates := repeated(names):
+        raise ValueError(f"{role} has duplicate columns named {listed(duplicates)}.")
+    renamed = frame.copy(deep=False)
+    renamed.columns = names
+    return renamed
+
+
+def _unnamed(table: Any, role: str) -> NDArray[Any]:
+    if issparse(table):
+        raise ValueError(f"{role} is a sparse matrix; convert it with .toarray().")
+    if np.ma.isMaskedArray(table):
+        table = np.ma.filled(table.astype(float), np.nan)
+    try:
+        array = np.asarray(table)
+    except ValueError as error:
+        raise ValueError(f"The rows of {role} have different numbers of columns.") from error
+    if array.dtype.kind == "U":  # numpy would turn the numbers beside text into text
+        array = np.asarray(table, dtype=object)
+    if array.ndim not in (1, 2):
+        raise ValueError(
+            f"{role} must be a table of rows and columns, with 1 or 2 dimensions; "
+            f"got {type(table).__name__} of shape {array.shape}."
+        )
+    return array[:, None] if array.ndim == 1 else array

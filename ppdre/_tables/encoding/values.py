@@ -1,0 +1,130 @@
+"""Reduces the many dtypes of pandas to a few kinds of column."""
+
+from dataclasses import dataclass
+from numbers import Real
+from typing import Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pandas.api.types import infer_dtype
+
+from ..._core.types import Floats
+from .problems import quoted
+
+NUMBERS = "numbers"
+TEXT = "text"
+CATEGORIES = "categories"
+DATES = "dates"
+ZONED_DATES = "dates with a time zone"
+DURATIONS = "durations"
+NOTHING = "nothing"
+
+LEVELLED = (TEXT, CATEGORIES)
+SECONDS_PER_DAY = 86_400
+TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+INFERRED_NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean")
+
+
+@dataclass(frozen=True)
+class Values:
+    """One column of one table."""
+
+    name: str
+    role: str
+    kind: str
+    series: pd.Series
+
+    @classmethod
+    def read(cls, series: pd.Series, role: str) -> Self:
+        name = str(series.name)
+        try:
+            return cls(name, role, *_classify(series))
+        except TypeError as error:
+            raise ValueError(f"Column {quoted(name)} of {role} {error}") from None
+
+    @property
+    def place(self) -> str:
+        return f"Column {quoted(self.name)} of {self.role}"
+
+    @property
+    def n_missing(self) -> int:
+        return int(self.series.isna().sum())
+
+    def floats(self, origin: int = 0) -> Floats:
+        """Return numbers, NaN where missing. Times are days since `origin`, given in seconds."""
+        if self.kind == NOTHING:
+            return np.full(len(self.series), np.nan)
+        if self.kind != NUMBERS:
+            seconds, fraction = self._seconds()
+            days = ((seconds - origin) + fraction) / SECONDS_PER_DAY
+            return np.where(self.series.isna(), np.nan, days)
+        numbers = self.series.to_numpy(dtype=float, na_value=np.nan)
+        if (infinite := np.isinf(numbers)).any():
+            raise ValueError(f"{self.place} contains infinity, at position {infinite.argmax()}.")
+        return numbers
+
+    def first_second(self) -> int:
+        """Return the earliest time. Counting from it keeps the precision of nanoseconds."""
+        return int(self._seconds()[0][self.series.notna().to_numpy()].min())
+
+    def labelled(self) -> tuple[np.ndarray, list[str]]:
+        """Return each row's position among the labels, −1 where missing, and the labels."""
+        positions, distinct = pd.factorize(self.series)
+        labels = distinct.tolist()
+        return positions, labels if self.kind == TEXT else [_label(value) for value in labels]
+
+    def _seconds(self) -> tuple[np.ndarray, Floats]:
+        per_second = TICKS_PER_SECOND[self.series.dt.unit]
+        seconds, ticks = np.divmod(self.series.array.asi8, per_second)
+        return seconds, ticks / per_second
+
+
+def _classify(series: pd.Series) -> tuple[str, pd.Series]:
+    if isinstance(series.dtype, pd.ArrowDtype):
+        series = pa.array(series).to_pandas()
+    elif isinstance(series.dtype, pd.SparseDtype):
+        series = series.sparse.to_dense()
+    if series.isna().all():
+        return NOTHING, series
+    if isinstance(series.dtype, pd.CategoricalDtype | pd.IntervalDtype):
+        return CATEGORIES, series
+    if isinstance(series.dtype, pd.PeriodDtype):
+        return DATES, series.dt.to_timestamp()
+    if series.dtype.kind in "biuf":
+        return NUMBERS, series
+    if series.dtype.kind == "M":
+        return (DATES if series.dt.tz is None else ZONED_DATES), series
+    if series.dtype.kind == "m":
+        return DURATIONS, series
+    return _classify_objects(series)
+
+
+def _classify_objects(series: pd.Series) -> tuple[str, pd.Series]:
+    present = series.dropna() if series.dtype == object else series
+    inferred = infer_dtype(present)
+    if inferred == "string":
+        return TEXT, series
+    if inferred in INFERRED_NUMBERS:
+        return NUMBERS, pd.to_numeric(series.where(series.notna(), np.nan))
+    if inferred in ("date", "datetime", "datetime64"):
+        zoned = {getattr(value, "tzinfo", None) is not None for value in present}
+        if len(zoned) > 1:
+            raise TypeError("mixes dates with and without a time zone.")
+        return _classify(pd.to_datetime(series, utc=zoned.pop()))
+    if inferred in ("timedelta", "timedelta64"):
+        return DURATIONS, pd.to_timedelta(series)
+    if inferred == "time":
+        return DURATIONS, pd.to_timedelta(series.map(str, na_action="ignore"))
+    if inferred == "complex":
+        raise TypeError("holds complex numbers; give the real and imaginary parts as columns.")
+    examples = {type(value).__name__: value for value in present}
+    if all(isinstance(value, Real | np.bool_) for value in examples.values()):
+        return NUMBERS, series.where(series.notna(), np.nan).astype(float)
+    found = " and ".join(f"{name} ({quoted(value)})" for name, value in examples.items())
+    raise TypeError(f"holds {found}; it must be all numbers, all text or all dates.")
+
+
+def _label(value: object) -> str:
+    """Name a level. A missing value turns 1 into 1.0, which must remain the same level."""
+    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)

@@ -1,0 +1,119 @@
+"""Finds the delimiter and the header in the first lines of a text file."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+
+from ..encoding.recognition import NUMBER_LIKE
+from .sheet import FileFormat, ReadError
+
+# Commas come last, since they also occur in numbers and in prose.
+DELIMITERS = "\t;|,"
+Record = tuple[int, list[str]]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`n_above` lines precede the header. `spaced` files have a space after each delimiter."""
+
+    delimiter: str
+    n_above: int
+    spaced: bool = False
+    has_title: bool = False
+
+
+def find_layout(path: Path, head: list[str], form: FileFormat) -> Layout:
+    """Describe the lines `head`, which follow those that the user asked to skip."""
+    delimiter, start = form.delimiter, 0
+    if head and (declared := re.fullmatch(r'"?sep=(.)"?\s*', head[0])):  # Excel's own hint
+        delimiter, start = delimiter or declared[1], 1
+    delimiter = delimiter or _find_delimiter(path, head, start)
+    records = _records(head, start, delimiter)
+    if not records:
+        raise ReadError(f"{path} is empty{' after --skip-rows' if form.skip_rows else ''}.")
+    position = 0 if form.skip_rows is not None else _find_header(path, records)
+    n_above = records[position][0]
+    line = head[n_above].rstrip()
+    spaced = delimiter != " " and 0 < line.count(delimiter) == line.count(delimiter + " ")
+    return Layout(delimiter, n_above, spaced, has_title=position > 0)
+
+
+def is_blank(cells: Iterable[str]) -> bool:
+    return not any(map(str.strip, cells))
+
+
+def _records(head: list[str], start: int, delimiter: str) -> list[Record]:
+    """Return the rows that are not blank, each with the number of lines above it."""
+    reader = csv.reader(head[start:], delimiter=delimiter, skipinitialspace=True)
+    records, n_above = [], start
+    for cells in reader:
+        if not is_blank(cells):
+            records.append((n_above, cells))
+        n_above = start + reader.line_num
+    return records
+
+
+def _usual_width(records: list[Record]) -> int:
+    widths = Counter(len(cells) for _, cells in records)
+    return max(widths, key=lambda width: (widths[width], width), default=0)
+
+
+def _find_delimiter(path: Path, head: list[str], start: int) -> str:
+    parsed = {delimiter: _records(head, start, delimiter) for delimiter in DELIMITERS}
+    splitting = [delimiter for delimiter in DELIMITERS if _usual_width(parsed[delimiter]) > 1]
+    in_header = [d for d in splitting if len(parsed[d][0][1]) > 1]
+    even = [d for d in in_header if len({len(cells) for _, cells in parsed[d]}) == 1]
+    if len(even) > 1:
+        raise ReadError(
+            f"{path}: both {even[0]!r} and {even[1]!r} split every line evenly.",
+            f"Pass --delimiter {even[0]!r} or --delimiter {even[1]!r}.",
+        )
+    if even:
+        return even[0]
+    lines = [line.strip() for line in head[start:] if line.strip()]
+    if not in_header and all(re.fullmatch(NUMBER_LIKE, line) for line in lines[1:]):
+        return ";" if any("," in line for line in lines[1:]) else ","  # one column of numbers
+    return splitting[0] if splitting else ","
+
+
+def _find_header(path: Path, records: list[Record]) -> int:
+    """Pass over titles, which fill one cell. Anything else above the table is the user's call."""
+    width = _usual_width(records)
+    filled = [sum(bool(cell.strip()) for cell in cells) for _, cells in records]
+    first = records[0][1]
+    unnamed_index = len(first) == width == 2 and not first[0].strip()
+    position = 0 if unnamed_index else next((j for j, n in enumerate(filled) if n > 1), 0)
+    if position and all(map(_is_number, records[position][1])):
+        position = 0  # data, so what precedes it is no title
+    n_above, cells = records[position]
+    if not _are_names(cells):
+        raise ReadError(
+            f"{path}, line {n_above + 1} holds numbers where column names are expected.",
+            f"Add a header, or pass --skip-rows {n_above} if these are the names.",
+        )
+    if len(cells) < width or filled[position] <= width / 2:
+        for (later, names), n_filled in zip(records[position:], filled[position:], strict=True):
+            if any(map(_is_number, names)) and n_filled > width / 2:
+                break
+            if len(names) == width > 2 and n_filled > width / 2:
+                raise ReadError(
+                    f"{path}: the column names seem to be on line {later + 1}, below a title.",
+                    f"Pass --skip-rows {later}.",
+                )
+    return position
+
+
+def _is_number(cell: str) -> bool:
+    return re.fullmatch(NUMBER_LIKE, cell.strip()) is not None
+
+
+def _are_names(cells: list[str]) -> bool:
+    """Numbers serve as names only if they count upwards, as years and positions do."""
+    numbers = [cell.strip() for cell in cells if _is_number(cell)]
+    if 2 * len(numbers) <= len(cells):
+        return True
+    return all(map(str.isdecimal, numbers)) and all(int(a) < int(b) for a, b in pairwise(numbers))

@@ -1,0 +1,111 @@
+"""Reads numbers as spreadsheets and other locales write them, and never guesses."""
+
+import re
+from dataclasses import dataclass
+from typing import Self
+
+import pandas as pd
+import pyarrow as pa
+
+from ..encoding.problems import quoted
+from .sheet import TextColumn
+
+UNIT = "[$€£¥₹%]"
+SPACE = "[ \u00a0\u202f\u2009]"
+GAP = "[ \u00a0\u202f\u2009'’]"
+EXPONENT = "([eE][-+]?[0-9]+)?"
+NOTATIONS = {
+    ".": rf"[-+]?(([0-9]+|[1-9][0-9]{{0,2}}((,[0-9]{{2,3}})*,[0-9]{{3}}|({GAP}[0-9]{{3}})+))"
+    rf"(\.[0-9]*)?|\.[0-9]+){EXPONENT}",
+    ",": rf"[-+]?(([0-9]+|[1-9][0-9]{{0,2}}((\.[0-9]{{3}})+|({GAP}[0-9]{{3}})+))"
+    rf"(,[0-9]*)?|,[0-9]+){EXPONENT}",
+}
+# Whole numbers, and those such as 1.234 whose point may separate thousands.
+EITHER_WAY = r"[-+]?([0-9]+|[1-9][0-9]{0,2}\.[0-9]{3})"
+
+
+@dataclass(frozen=True)
+class NumberColumn:
+    """`marks` are the decimal marks under which every cell is a number: none if none matters."""
+
+    bare: TextColumn
+    marks: str
+    percent: bool = False
+    plain: pd.Series | None = None
+
+    @classmethod
+    def read_plain(cls, column: TextColumn) -> Self | None:
+        """The fast path, for numbers as programs write them."""
+        for arrow_type in (pa.int64(), pa.float64()):
+            try:
+                pa.array(column.text.head(200)).cast(pa.float64())  # failing on all is slow
+                pa.array(column.text.head(200)).cast(arrow_type)
+                values = pa.array(column.text).cast(arrow_type).to_numpy(zero_copy_only=False)
+            except pa.ArrowInvalid:
+                continue
+            marks = ""
+            if arrow_type == pa.float64() and column.text.str.contains(".", regex=False).any():
+                marks = ".," if column.all_match(EITHER_WAY) else "."
+            return cls(column, marks, plain=pd.Series(values, index=column.text.index))
+        return None
+
+    @classmethod
+    def read(cls, column: TextColumn) -> Self:
+        """Accept thousands separators, one currency or percent sign, and accountants' minuses."""
+        text, percent = _without_units(column)
+        text = text.str.replace("−", "-").str.replace(r"^\((.*)\)$", r"-\1", regex=True)
+        text = text.str.replace("^([^-]+)-$", r"-\1", regex=True)
+        fits = {mark: text.str.fullmatch(pattern) for mark, pattern in NOTATIONS.items()}
+        marks = "".join(mark for mark in fits if fits[mark].all())
+        if not marks:
+            raise column.stray_error(~max(fits.values(), key=pd.Series.sum), "a number")
+        marks = marks if text.str.contains("[.,]").any() else ""
+        return cls(TextColumn(column.sheet, column.name, text), marks, percent)
+
+    def values(self, file_mark: str | None) -> pd.Series:
+        """Return the numbers, given the decimal mark of the rest of the file if that is known."""
+        mark = self._mark(file_mark)
+        if self.plain is not None and (mark == "." or not self.marks):
+            return self.plain
+        thousands = "," if mark == "." else r"\."
+        text = self.bare.text.str.replace(f"{thousands}|{GAP}", "", regex=True)
+        text = text.str.replace(",", ".")
+        whole = not self.percent and text.str.fullmatch("-?[0-9]{1,18}").all()
+        values = pa.array(text).cast(pa.int64() if whole else pa.float64())
+        numbers = pd.Series(values.to_numpy(zero_copy_only=False), index=text.index)
+        return numbers / 100 if self.percent else numbers
+
+    def _mark(self, file_mark: str | None) -> str:
+        sheet, text = self.bare.sheet, self.bare.text
+        if sheet.format.decimal and self.marks and sheet.format.decimal not in self.marks:
+            wrong = ~text.str.fullmatch(NOTATIONS[sheet.format.decimal])
+            problem = f"is not a number with the decimal mark {sheet.format.decimal!r}"
+            raise self.bare.error(wrong, problem, f"Pass --decimal {self.marks!r}.")
+        if len(self.marks) < 2:
+            return self.marks or "."
+        if file_mark:
+            return file_mark
+        marked = text.str.contains("[.,]")
+        # 1.234 is what it seems where commas delimit, or where every cell has three decimals.
+        usual = sheet.delimiter in (",", None) or (sheet.delimiter != ";" and marked.all())
+        if usual and not text.str.contains(",").any():
+            return "."
+        raise self.bare.error(
+            marked,
+            "may have a decimal mark or a thousands separator",
+            "Name the decimal mark: --decimal '.' or --decimal ','.",
+        )
+
+
+def _without_units(column: TextColumn) -> tuple[pd.Series, bool]:
+    has_unit = column.text.str.contains(UNIT)
+    if not has_unit.any():
+        return column.text, False
+    unit = re.findall(UNIT, column.text[has_unit.idxmax()])[0]
+    has_this = column.text.str.contains(unit, regex=False)
+    others = ~has_this if unit == "%" else has_unit & ~has_this
+    if others.any():
+        remedy = f"Use one unit, or pass --categories {quoted(column.name)} if they are labels."
+        raise column.error(others, f"is not in {unit} like other cells", remedy)
+    text = column.text.str.replace(f"{SPACE}*[{unit}]{SPACE}*", "", regex=True)
+    return text, unit == "%"

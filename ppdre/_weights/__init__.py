@@ -1,0 +1,1 @@
+"""From a ratio to weights: cross-fitting, balancing, tempering, clipping and diagnostics."""

@@ -1,0 +1,31 @@
+"""A user's table as a matrix, for the author of a task."""
+
+import pandas as pd
+
+from ._core.types import Floats
+from ._tables.encoding.columns import QuantityColumn
+from ._tables.encoding.encoder import TableEncoder
+from ._tables.encoding.problems import IdentifierError
+from ._tables.reading import FileFormat, ReadError, read_table
+
+__all__ = ["FileFormat", "IdentifierError", "ReadError", "filled_matrix", "read_table"]
+
+
+def filled_matrix(table: pd.DataFrame) -> Floats:
+    """Return a table as finite numbers, with a 0/1 column for each label.
+
+    A missing number becomes its column's median, and a missing label a level of its own.
+
+    Raises
+    ------
+    IdentifierError
+        If a column looks like an identifier.
+    """
+    encoder = TableEncoder.fit(table, table, missing="indicator", roles=("the table",) * 2)
+    indicators = {
+        part.encoded_names[-1]
+        for part in encoder.parts
+        if isinstance(part, QuantityColumn) and part.indicator
+    }
+    kept = [name not in indicators for name in encoder.encoded_names]
+    return encoder.encode(table, "the table")[:, kept]
