@@ -1,0 +1,11 @@
+"""Plots of models, weights and curves. Each draws on `ax`, or on a new figure, and returns it.
+
+With an `ax` of your own, pyplot is never imported. Give its figure `layout="constrained"`, so
+that long column names fit.
+"""
+
+from ._curves import dose_response
+from ._models import factor
+from ._weights import balance, weights
+
+__all__ = ["balance", "dose_response", "factor", "weights"]
