@@ -11,8 +11,9 @@ from scipy.interpolate import BSpline
 from .._core.checks import check_fraction, check_integer, check_weights, make_generator
 from .._core.types import Floats, Seed, Table
 from .._tables.encoding import OverlapWarning
+from .._tables.encoding.alignment import check_same_rows
 from .._weights.fitting import rows_needed
-from .._weights.inputs import check_row_count, check_same_rows, encode_covariates, numeric_column
+from .._weights.inputs import check_row_count, encode_covariates, numeric_column
 from .._weights.weights import DETERMINED_TREATMENT, Weighting
 from ..interface import RatioEstimator
 from ..splines import default_knot_count, evaluate_spline, fit_spline

@@ -8,8 +8,9 @@ from .._core.checks import check_integer, make_generator
 from .._core.samples import Sample, SamplePair
 from .._core.types import Floats, Seed, Table
 from .._estimators.logistic import LogisticPPDRE, UnshrunkPPDRE
+from .._tables.encoding.alignment import check_same_rows
 from .._weights.fitting import cross_fits, rows_needed
-from .._weights.inputs import check_row_count, check_same_rows, encode_samples, fit_single_encoder
+from .._weights.inputs import check_row_count, encode_samples, fit_single_encoder
 from ..interface import RatioEstimator
 from ..permutation import permuted_pair
 

@@ -13,10 +13,11 @@ from scipy import stats
 from .._core.checks import check_weights
 from .._core.types import Table
 from .._tables.encoding import OverlapWarning
+from .._tables.encoding.alignment import check_same_rows
 from .._tables.encoding.problems import quoted
 from ..interface import MIN_ROWS
 from . import measures
-from .inputs import check_row_count, check_same_rows, encode_samples
+from .inputs import check_row_count, encode_samples
 
 BALANCED = 0.1  # the customary bound on a standardised mean difference
 HEAVY_TAIL = 0.7

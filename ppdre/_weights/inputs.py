@@ -5,11 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
 from .._core.types import Floats, Table
 from .._tables.encoding import TableEncoder
-from .._tables.encoding.frames import as_grid
 from .._tables.encoding.problems import quoted
 
 
@@ -62,27 +60,6 @@ def numeric_column(role: str, values: Table) -> Floats:
             "Fill in or remove those rows first."
         )
     return numbers
-
-
-def check_same_rows(tables: Mapping[str, Table | ArrayLike | None]) -> None:
-    """Refuse tables whose rows cannot be matched by position. `None` is skipped."""
-    given = {role: table for role, table in tables.items() if table is not None}
-    lengths = {role: len(as_grid(table, role)) for role, table in given.items()}
-    if len(set(lengths.values())) > 1:
-        counts = ", ".join(f"{role} has {length}" for role, length in lengths.items())
-        raise ValueError(f"The numbers of rows differ: {counts}.")
-    indexes = [
-        (role, table.index)
-        for role, table in given.items()
-        if isinstance(table, pd.DataFrame | pd.Series)
-    ]
-    for role, index in indexes[1:]:
-        first_role, first_index = indexes[0]
-        if not index.equals(first_index) and index.isin(first_index).all():
-            raise ValueError(
-                f"{first_role} and {role} have the same index labels in different orders, and rows "
-                "are matched by position. Align them with .loc, or use .reset_index(drop=True)."
-            )
 
 
 def check_row_count(role: str, n_rows: int, minimum: int) -> None:

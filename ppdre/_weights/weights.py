@@ -10,13 +10,13 @@ from .._core.checks import make_generator
 from .._core.samples import Sample, SamplePair
 from .._core.types import Floats, Seed, Table
 from .._tables.encoding import OverlapWarning
+from .._tables.encoding.alignment import check_same_rows
 from ..interface import RatioEstimator
 from ..normalization import normalized
 from ..permutation import permuted_pair
 from .fitting import accept_tables, cross_fits, draw_seed, fit_copy, rows_needed
 from .inputs import (
     check_row_count,
-    check_same_rows,
     encode_covariates,
     encode_samples,
     fit_single_encoder,

@@ -1,0 +1,30 @@
+"""Whether the parts of one sample can be matched row by row."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from ..._core.types import Table
+from .frames import as_grid
+
+
+def check_same_rows(tables: Mapping[str, Table | ArrayLike | None]) -> None:
+    """Refuse tables whose rows cannot be matched by position. `None` is skipped."""
+    given = {role: table for role, table in tables.items() if table is not None}
+    lengths = {role: len(as_grid(table, role)) for role, table in given.items()}
+    if len(set(lengths.values())) > 1:
+        counts = ", ".join(f"{role} has {length}" for role, length in lengths.items())
+        raise ValueError(f"The numbers of rows differ: {counts}.")
+    indexes = [
+        (role, table.index)
+        for role, table in given.items()
+        if isinstance(table, pd.DataFrame | pd.Series)
+    ]
+    for role, index in indexes[1:]:
+        first_role, first_index = indexes[0]
+        if not index.equals(first_index) and index.isin(first_index).all():
+            raise ValueError(
+                f"{first_role} and {role} have the same index labels in different orders, and rows "
+                "are matched by position. Align them with .loc, or use .reset_index(drop=True)."
+            )
