@@ -10,7 +10,7 @@ import pandas as pd
 from ..._core.checks import check_choice
 from ..._core.types import Floats, Table
 from .columns import LevelColumn, QuantityColumn, shared_kind, warn_if_missing_in_one
-from .frames import Grid, as_grid, by_name, check_width, is_finite_matrix, repeated
+from .frames import Grid, as_grid, as_pandas, by_name, check_width, is_finite_matrix, repeated
 from .problems import IdentifierError, MissingValuesError, TooManyLevelsError, listed, quoted
 from .recognition import check_text_is_text, is_identifier
 from .values import LEVELLED, NUMBERS, Values
@@ -47,6 +47,7 @@ class TableEncoder:
         """Learn the columns' kinds and levels. Messages call the two tables by their `roles`."""
         check_choice("missing", missing, MISSING)
         check_choice("identifiers", identifiers, IDENTIFIERS)
+        first, second = as_pandas(first, roles[0]), as_pandas(second, roles[1])
         grids = [as_grid(first, roles[0]), as_grid(second, roles[1])]
         for grid, role in zip(grids, roles, strict=True):
             if not len(grid):
@@ -87,6 +88,7 @@ class TableEncoder:
 
     def encode(self, table: Table, role: str = "X") -> Floats:
         """Return one row of finite floats for each row. A float64 array is not copied."""
+        table = as_pandas(table, role)
         grid = as_grid(table, role)
         if isinstance(grid, pd.DataFrame) and (not self.named or isinstance(table, pd.Series)):
             check_width(grid, len(self.columns), role, FITTED)

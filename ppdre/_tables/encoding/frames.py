@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from typing import Any, TypeAlias
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 from scipy.sparse import issparse
 
@@ -15,12 +17,32 @@ from .problems import ColumnMismatchError, listed
 Grid: TypeAlias = pd.DataFrame | NDArray[Any]
 
 
+def as_pandas(table: Any, role: str) -> Any:
+    """Convert any other table or series that has names and types. The rest passes through."""
+    if isinstance(table, pd.DataFrame | pd.Series):
+        return table
+    if isinstance(table, Mapping):
+        return pd.DataFrame(table)
+    if isinstance(table, np.ndarray) and table.dtype.names:
+        return pd.DataFrame({name: _field(table, name, role) for name in table.dtype.names})
+    if isinstance(table, pa.Array | pa.RecordBatch):
+        return table.to_pandas()
+    wrapped = nw.from_native(table, pass_through=True, allow_series=True)
+    if isinstance(wrapped, nw.LazyFrame):
+        raise ValueError(f"{role} is a lazy table; compute it first, as with .collect().")
+    if isinstance(wrapped, nw.Series):
+        return wrapped.to_pandas().rename(wrapped.name or None)
+    return wrapped.to_pandas() if isinstance(wrapped, nw.DataFrame) else table
+
+
 def as_grid(table: Table, role: str) -> Grid:
-    """Return a DataFrame with distinct text names, or a 2-D array, without copying values."""
+    """Return a DataFrame with distinct text names, or a 2-D array.
+
+    The values of pandas and numpy are not copied.
+    """
+    table = as_pandas(table, role)
     if isinstance(table, pd.Series) and table.name is not None:
         table = table.to_frame()
-    elif isinstance(table, Mapping):
-        table = pd.DataFrame(table)
     grid = _named(table, role) if isinstance(table, pd.DataFrame) else _unnamed(table, role)
     if grid.shape[1] == 0:
         raise ValueError(f"{role} has no columns.")
@@ -66,6 +88,15 @@ def is_finite_matrix(grid: Grid) -> bool:
 
 def repeated(names: Collection[str]) -> list[str]:
     return [name for name, count in Counter(names).items() if count > 1]
+
+
+def _field(records: NDArray[Any], name: str, role: str) -> NDArray[Any]:
+    values = records[name]
+    if values.ndim != 1 or values.dtype.names:
+        raise ValueError(f"The field {name!r} of {role} must hold one value for each row.")
+    if values.dtype.kind == "S":
+        return np.char.decode(values, "utf-8", "backslashreplace")
+    return values.astype(values.dtype.newbyteorder("="), copy=False)
 
 
 def _named(frame: pd.DataFrame, role: str) -> pd.DataFrame:
