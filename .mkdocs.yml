@@ -17,8 +17,9 @@ plugins:
         python:
           options:
             docstring_style: numpy
+            extensions: [docs/site/parameters.py]
             docstring_section_style: list
-            filters: ["!^_", "^_fit$", "^_predict_log$", "^_check_params$"]
+            filters: ["!^_", "^_fit$", "^_predict_log$", "^_check_params$", "^__call__$"]
             inherited_members: true
             members_order: source
             merge_init_into_class: true
