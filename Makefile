@@ -4,12 +4,14 @@ JOBS ?=
 RESULTS ?= results
 # Further overrides for ppdre-bench, such as ARGS="method=ppdre retry_failed=true".
 ARGS ?=
+# REPLACE=yes lets `make publish` drop the published records.
+REPLACE ?=
 
 BIN := .venv/bin
 PUBLISHED := results/published
 EXPERIMENTS := tables table1 table2 table3 table4 figures extended
 
-.PHONY: install test smoke sweep $(EXPERIMENTS) data status publish check-published
+.PHONY: install test docs smoke sweep $(EXPERIMENTS) data status publish check-published
 # A sweep takes every core already.
 .NOTPARALLEL:
 
@@ -34,6 +36,9 @@ test: install
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/pytest --numprocesses 2
 
+docs: install
+	$(BIN)/mkdocs build --strict -f .mkdocs.yml
+
 smoke: install
 	$(call run,all,smoke)
 
@@ -51,7 +56,8 @@ status: install
 
 publish: PROFILE = standard
 publish: install
-	$(BIN)/ppdre-report "$(RESULTS)/$(PROFILE)" --publish $(PUBLISHED)
+	$(BIN)/ppdre-report "$(RESULTS)/$(PROFILE)" --publish $(PUBLISHED) \
+		$(if $(filter yes,$(REPLACE)),--replace)
 
 check-published: install
 	$(BIN)/ppdre-report --check $(PUBLISHED)

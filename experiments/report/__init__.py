@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from ..sweep.record import SweepError
-from ..sweep.store import Run, load_run
+from ..sweep.store import INCOMING_FILE, Run, load_run
 
 
 @click.command(context_settings={"help_option_names": ["-h", "--help"]})
@@ -16,12 +16,15 @@ from ..sweep.store import Run, load_run
     "--publish",
     "target",
     type=click.Path(file_okay=False, path_type=Path),
-    help="Copy a finished run's records to this folder, and write the report there.",
+    help="Merge a finished run's records into this folder, and write the report there.",
 )
-def main(folder: Path, status: bool, check: bool, target: Path | None) -> None:
+@click.option("--replace", is_flag=True, help="With --publish, drop all that was published before.")
+def main(folder: Path, status: bool, check: bool, target: Path | None, replace: bool) -> None:
     """Write and print the report of the records in FOLDER, such as results/quick."""
     if status + check + (target is not None) > 1:
         raise click.UsageError("Give only one of --status, --check and --publish.")
+    if replace and target is None:
+        raise click.UsageError("--replace goes with --publish.")
     try:
         run = load_run(folder)
         if not run.records and not (status and (run.pending or run.unavailable)):
@@ -33,7 +36,7 @@ def main(folder: Path, status: bool, check: bool, target: Path | None) -> None:
         elif check:
             _check(run, folder)
         else:
-            _write(run, folder, target)
+            _write(run, folder, target, replace)
     except ModuleNotFoundError as error:
         raise click.ClickException(f"{error}. Install ppdre with its extra `bench`.") from error
     except (SweepError, OSError) as error:
@@ -49,6 +52,8 @@ def _explain_empty(run: Run, folder: Path) -> str:
 def _check(run: Run, folder: Path) -> None:
     from .writing import changed_files
 
+    if (folder / INCOMING_FILE).exists():
+        raise SweepError(f"Publishing to {folder} was interrupted. Publish again to finish it.")
     if changed := changed_files(run, folder):
         raise SweepError(
             f"A rebuild from the records changes {', '.join(map(str, changed))}. "
@@ -57,16 +62,21 @@ def _check(run: Run, folder: Path) -> None:
     click.echo(f"The report in {folder} matches its {len(run.records)} records.")
 
 
-def _write(run: Run, folder: Path, target: Path | None) -> None:
+def _write(run: Run, folder: Path, target: Path | None, replace: bool) -> None:
     from .notes import RECONSTRUCTION, unlike_runs
+    from .publishing import publish
     from .render import to_markdown
-    from .writing import publish, write_report
+    from .writing import write_report
 
-    tables = write_report(run, folder) if target is None else publish(run, folder, target)
+    if target is None:
+        tables, account = write_report(run, folder), list[str]()
+    else:
+        tables, account = publish(run, folder, target, replace)
+        run = load_run(target)
     for table in tables:
         click.echo(to_markdown(table, escaped=False))
     click.echo(f"{RECONSTRUCTION}\n\nTables and figures are in {target or folder}.")
-    for warning in unlike_runs(run.records):
-        click.echo(warning, err=True)
+    for remark in (*unlike_runs(run.records), *account):
+        click.echo(remark, err=True)
     if run.pending:
         click.echo(f"{len(run.pending)} cells are pending. See --status.", err=True)

@@ -1,6 +1,7 @@
 """The notes under a table."""
 
 from collections.abc import Iterator
+from operator import attrgetter
 
 from ..sweep.record import CellId, Record
 from .comparison import LEVEL
@@ -63,21 +64,27 @@ def unavailable(reasons: dict[CellId, str]) -> Iterator[str]:
 
 def unlike_runs(records: list[Record]) -> list[str]:
     """Name whatever differs between records that are averaged or set side by side."""
-    mixed: list[tuple[str, str]] = []
-    for task, group in grouped(records, lambda record: record.task).items():
-        mixed += [(f"task {task}", what) for what in _task_differences(group)]
-    for (task, method), group in grouped(records, lambda r: (r.task, r.method)).items():
-        if any(record.estimator != group[0].estimator for record in group):
-            mixed.append((f"method {method} on {task}", "config"))
-    for method, group in grouped(records, lambda record: record.method).items():
-        if len({record.method_code for record in group}) > 1:
-            mixed.append((f"method {method}", "code or package versions"))
+    mixed = [*unlike_configs(records), *_unlike_code(records)]
     return [f"UNLIKE RUNS: the records of {who} differ in {what}." for who, what in mixed]
 
 
+def unlike_configs(records: list[Record]) -> Iterator[tuple[str, str]]:
+    """Yield each task or method whose records differ in config or data, and which of the two."""
+    for task, group in grouped(records, lambda record: record.task).items():
+        yield from ((f"task {task}", what) for what in _task_differences(group))
+    for (task, method), group in grouped(records, lambda r: (r.task, r.method)).items():
+        if any(record.estimator != group[0].estimator for record in group):
+            yield f"method {method} on {task}", "config"
+
+
+def _unlike_code(records: list[Record]) -> Iterator[tuple[str, str]]:
+    for kind in ("task", "method"):
+        for name, group in grouped(records, attrgetter(kind)).items():
+            if len({getattr(record, f"{kind}_code") for record in group}) > 1:
+                yield f"{kind} {name}", "code or package versions"
+
+
 def _task_differences(records: list[Record]) -> Iterator[str]:
-    if len({record.task_code for record in records}) > 1:
-        yield "code or package versions"
     varied = {name for record in records for name in record.parameters}
     constants = [{k: v for k, v in r.sampler.items() if k not in varied} for r in records]
     settings = grouped(records, lambda record: record.setting).values()

@@ -78,6 +78,15 @@ class Record:
     def ok(self) -> bool:
         return self.status == "ok"
 
+    def config_changes(self, other: Self) -> list[str]:
+        """Name the arguments and data in which two records differ, such as "sampler.n_rows"."""
+        changes = [] if self.data_checksum == other.data_checksum else ["data_checksum"]
+        for part in ("sampler", "estimator"):
+            ours, theirs = (_spell_non_finite(getattr(record, part)) for record in (self, other))
+            names = (name for name in ours | theirs if ours.get(name, ...) != theirs.get(name, ...))
+            changes += [f"{part}.{name}" for name in names]
+        return changes
+
     def to_json(self) -> str:
         """Return one line of strict JSON."""
         fields = _spell_non_finite(asdict(self))

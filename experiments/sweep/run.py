@@ -5,7 +5,6 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from filelock import FileLock
 from hydra.errors import HydraException
 from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
@@ -16,7 +15,7 @@ from .options import Options
 from .record import CellId, Record, SweepError
 from .resume import find_done, longest_first
 from .selection import Selection, select
-from .store import Planned, read_records, update_plan
+from .store import Planned, locked, read_records, update_plan
 
 log = logging.getLogger(__name__)
 
@@ -76,10 +75,7 @@ def _record_plan(
     plan = {cell: Planned(None, message) for cell, message in unavailable.items()}
     for cell in cells:
         plan[cell.blank.cell] = Planned(done.get(cell.blank.cell, cell.blank).key)
-    work = folder / ".work"
-    work.mkdir(parents=True, exist_ok=True)
-    (work / ".gitignore").write_text("*\n", encoding="utf-8")
-    with FileLock(work / "plan.lock"):
+    with locked(folder, "plan"):
         whole = [] if selection.narrowed else [task["id"] for task in selection.tasks]
         update_plan(folder, plan, whole)
 

@@ -3,16 +3,22 @@
 import json
 import logging
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from ppdre.files import replacing
 
-from .record import FORMAT_VERSION, CellId, Record, SweepError
+from .record import CellId, Record, SweepError
 
 log = logging.getLogger(__name__)
+
+PLAN_FORMAT_VERSION = 1
+PLAN_FILE = "plan.jsonl"
+# While a folder's records are being replaced, this file holds the whole new set.
+INCOMING_FILE = "incoming.jsonl"
 
 
 class Planned(NamedTuple):
@@ -45,11 +51,15 @@ def load_run(folder: Path) -> Run:
             current[record.cell] = record
     absent = {cell: planned for cell, planned in plan.items() if cell not in current}
     return Run(
-        records=sorted(current.values(), key=lambda record: natural_order(record.cell)),
+        records=in_order(current.values()),
         pending=[cell for cell, planned in absent.items() if planned.key],
         unavailable={cell: p.unavailable for cell, p in absent.items() if p.unavailable},
         superseded=[record for record in every if current.get(record.cell) is not record],
     )
+
+
+def in_order(records: Iterable[Record]) -> list[Record]:
+    return sorted(records, key=lambda record: natural_order(record.cell))
 
 
 def natural_order(names: Iterable[object]) -> list[list[str | float]]:
@@ -62,9 +72,45 @@ def natural_order(names: Iterable[object]) -> list[list[str | float]]:
 
 def read_records(folder: Path) -> list[Record]:
     """Return every readable record, oldest first."""
-    paths = sorted((folder / "records").rglob("[!.]*.json*"))
-    records = [record for path in paths for record in read_file(path)]
+    records = [record for path in record_files(folder) for record in read_file(path)]
     return sorted(records, key=lambda record: record.finished)
+
+
+def record_files(folder: Path) -> list[Path]:
+    if (folder / INCOMING_FILE).exists():
+        return [folder / INCOMING_FILE]
+    return sorted((folder / "records").rglob("[!.]*.json*"))
+
+
+@contextmanager
+def replacing_records(folder: Path, records: list[Record]) -> Iterator[None]:
+    """Make `records` the folder's own, a file per task, and run the block before finishing.
+
+    One rename switches readers from the old set to the new, so a kill leaves either whole.
+    """
+    lines = [record.to_json() for record in records]
+    write_lines(folder / INCOMING_FILE, lines)
+    files: dict[Path, list[str]] = {}
+    for record, line in zip(records, lines, strict=True):
+        files.setdefault(folder / "records" / f"{record.task}.jsonl", []).append(line)
+    for path, own in files.items():
+        write_lines(path, own)
+    for path in set((folder / "records").glob("[!.]*.jsonl")) - files.keys():
+        path.unlink()
+    yield
+    (folder / INCOMING_FILE).unlink()
+
+
+@contextmanager
+def locked(folder: Path, name: str) -> Iterator[None]:
+    """Wait for the folder's lock of this name, and hold it."""
+    from filelock import FileLock  # of the extra `bench`, which reading records does not need
+
+    work = folder / ".work"
+    work.mkdir(parents=True, exist_ok=True)
+    (work / ".gitignore").write_text("*\n", encoding="utf-8")
+    with FileLock(work / f"{name}.lock"):
+        yield
 
 
 def read_file(path: Path) -> list[Record]:
@@ -94,13 +140,16 @@ def write_lines(path: Path, lines: Iterable[str]) -> None:
 
 
 def read_plan(folder: Path) -> Plan:
-    path = folder / "plan.jsonl"
+    path = folder / PLAN_FILE
     if not path.exists():
         return {}
     try:
-        _header, *rows = map(json.loads, path.read_bytes().splitlines())
-        return {CellId(*row[:4]): Planned(*row[4:]) for row in rows}
-    except (TypeError, ValueError):
+        header, *lines = path.read_bytes().splitlines()
+        # The version comes first, since the lines of a newer format need not be JSON.
+        if json.loads(header)["format_version"] > PLAN_FORMAT_VERSION:
+            raise SweepError(f"{path} was written by a newer release. Upgrade ppdre.")
+        return {CellId(*row[:4]): Planned(*row[4:]) for row in map(json.loads, lines)}
+    except (KeyError, TypeError, ValueError):
         log.warning("Ignoring the damaged %s; the next sweep writes it again.", path)
         return {}
 
@@ -110,4 +159,5 @@ def update_plan(folder: Path, plan: Plan, whole_tasks: Collection[str]) -> None:
     kept = {cell: p for cell, p in read_plan(folder).items() if cell.task not in whole_tasks}
     merged = kept | plan
     rows = [[*cell, *merged[cell]] for cell in sorted(merged, key=natural_order)]
-    write_lines(folder / "plan.jsonl", map(json.dumps, [{"format_version": FORMAT_VERSION}, *rows]))
+    header = {"format_version": PLAN_FORMAT_VERSION}
+    write_lines(folder / PLAN_FILE, map(json.dumps, [header, *rows]))

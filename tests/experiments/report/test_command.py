@@ -64,3 +64,10 @@ def test_folder_of_runs_is_answered_with_their_names(folder):
     result = report(folder.parent)
     assert result.exit_code == 1
     assert f"Name one run: {folder}" in result.output
+
+
+@pytest.mark.parametrize("line", ['["scale", "d=2", "ulsif", 0, "key", null]', "not JSON"])
+def test_a_plan_of_a_newer_format_is_refused(folder, line):
+    write_lines(folder / "plan.jsonl", ['{"format_version": 2}', line])
+    result = report("--status", folder)
+    assert (result.exit_code, "newer release" in result.output) == (1, True)
