@@ -9,18 +9,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from omegaconf import OmegaConf
 
-from ppdre.experiments.report import claims_accuracy as accuracy
-from ppdre.experiments.report import claims_cases as cases
-from ppdre.experiments.report import claims_time as timing
-from ppdre.experiments.report.claims import judge, write_results_page
-from ppdre.experiments.report.claims_cases import Results
-from ppdre.experiments.report.claims_losses import logistic_losses, true_weights_against_none
-from ppdre.experiments.report.claims_rates import (
+from ppdre.experiments.report.claims import accuracy, cases, judge, timing, write_results_page
+from ppdre.experiments.report.claims.cases import Results
+from ppdre.experiments.report.claims.losses import logistic_losses, true_weights_against_none
+from ppdre.experiments.report.claims.rates import (
     RATE_DIMENSIONS,
     convergence_slope,
     rate_is_free_of_dimension,
 )
-from ppdre.experiments.report.claims_verdicts import Finding, Part
+from ppdre.experiments.report.claims.verdicts import Finding, Part
 from ppdre.experiments.sweep.record import Record
 
 # A world in which the authors are right.

@@ -5,9 +5,8 @@ import numpy as np
 import pytest
 
 from ppdre.experiments import tasks
-from ppdre.experiments.report import figures_errors, figures_fits
-from ppdre.experiments.report.figures import FIGURES, write_figures
-from ppdre.experiments.report.figures_style import Palette
+from ppdre.experiments.report.figures import FIGURES, errors, fits, write_figures
+from ppdre.experiments.report.figures.style import Palette
 from ppdre.experiments.report.layout import METHOD_ORDER
 from ppdre.experiments.sweep.record import Record
 
@@ -57,16 +56,16 @@ def test_a_figure_without_records_is_skipped_and_its_old_file_removed(records, t
 
 def test_lines_show_the_means_and_the_slopes(records):
     more = [*records, record("stabilized_weights", {"d": 2}, seed=1, rmsle=4.0)]
-    ax = figures_errors.error_against_dimension(more, Palette.of(more)).axes[0]
+    ax = errors.error_against_dimension(more, Palette.of(more)).axes[0]
     assert ax.lines[0].get_xydata().tolist() == [[2, 3], [10, 10]]
-    ax = figures_errors.convergence(records, Palette.of(records)).axes[0]
+    ax = errors.convergence(records, Palette.of(records)).axes[0]
     assert [text.get_text() for text in ax.get_legend().get_texts()] == ["−0.50", "−0.50"]
 
 
 def test_the_truth_comes_first_and_sets_the_colour_scale(records):
     truth = replace(records[0], method="oracle")
     wild = replace(records[0], curves=truth.curves | {"map": np.multiply(truth.curves["map"], 50)})
-    axes = figures_fits.heat_maps([wild, truth], Palette.of([wild, truth])).axes
+    axes = fits.heat_maps([wild, truth], Palette.of([wild, truth])).axes
     assert axes[0].get_title() == "Truth"
     assert axes[1].collections[0].get_clim() == (-6, 1)
 

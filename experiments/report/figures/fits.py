@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
-from ..sweep.record import Record
-from .figures_style import Palette, panels
+from ...sweep.record import Record
+from .style import Palette, panels
 
 PANELS_PER_ROW = 5
 

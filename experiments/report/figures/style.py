@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, NullLocator
 
-from ..sweep.record import Record
+from ...sweep.record import Record
 
 RC: dict[str, Any] = {
     "axes.spines.right": False,

@@ -7,7 +7,7 @@ from typing import Self, TypeAlias
 
 import pandas as pd
 
-from .comparison import compare_paired
+from ..comparison import compare_paired
 
 Row: TypeAlias = dict[str, str | float]
 

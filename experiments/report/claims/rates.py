@@ -8,9 +8,9 @@ from typing import Self
 import numpy as np
 from scipy import stats
 
-from ..sweep.record import Record
-from .claims_cases import MIN_SEEDS, Results
-from .claims_verdicts import Claim, Finding, Part, Row
+from ...sweep.record import Record
+from .cases import MIN_SEEDS, Results
+from .verdicts import Claim, Finding, Part, Row
 
 RATE_DIMENSIONS = (2, 10, 30)
 MIN_SIZES = 3

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .claims_cases import BASELINES, PAPER_CASES, WEIGHT_CASES, Case, Results
-from .claims_verdicts import Claim, Finding, Part, Row, beats
+from .cases import BASELINES, PAPER_CASES, WEIGHT_CASES, Case, Results
+from .verdicts import Claim, Finding, Part, Row, beats
 
 BEST_RULE = (
     "A case is for it if ppDRE has the lowest mean error of the eight methods, and against it if "

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..sweep.record import Record, setting_name
-from .claims_verdicts import Row
-from .comparison import scores
+from ...sweep.record import Record, setting_name
+from ..comparison import scores
+from .verdicts import Row
 
 MIN_SEEDS = 3
 DIMENSIONS = (2, 10, 30, 50, 100)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .claims_cases import Results
-from .claims_verdicts import Finding, Row, beats
+from .cases import Results
+from .verdicts import Finding, Row, beats
 
 OURS = "logistic_ppdre"
 ORACLE_COLUMN = "True weights are"

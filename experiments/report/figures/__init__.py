@@ -8,10 +8,10 @@ from matplotlib.figure import Figure
 
 from ppdre.files import replacing
 
-from ..sweep.record import Record
-from .figures_errors import convergence, error_against_dimension, error_against_time
-from .figures_fits import heat_maps, mean_dose_curves, quantile_dose_curves
-from .figures_style import RC, Palette
+from ...sweep.record import Record
+from .errors import convergence, error_against_dimension, error_against_time
+from .fits import heat_maps, mean_dose_curves, quantile_dose_curves
+from .style import RC, Palette
 
 FIGURES: dict[str, Callable[[Sequence[Record], Palette], Figure | None]] = {
     "heat_maps": heat_maps,

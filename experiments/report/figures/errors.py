@@ -8,9 +8,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from scipy import stats
 
-from ..sweep.record import Record
-from .claims_rates import convergence_slope
-from .figures_style import Look, Palette, log_axes, panels
+from ...sweep.record import Record
+from ..claims.rates import convergence_slope
+from .style import Look, Palette, log_axes, panels
 
 LEGEND_INCHES = 1.9
 

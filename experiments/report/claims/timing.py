@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from .claims_cases import DIMENSIONS, Case, Results
-from .claims_verdicts import Claim, Finding, Part, Row
+from .cases import DIMENSIONS, Case, Results
+from .verdicts import Claim, Finding, Part, Row
 
 FACTOR = 3
 FAST_BASELINES = ("ulsif", "kliep", "classifier")

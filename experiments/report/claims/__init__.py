@@ -8,18 +8,18 @@ import pandas as pd
 
 from ppdre.files import replacing
 
-from ..sweep.record import Record
-from ..sweep.stale import Stale
-from . import claims_accuracy, claims_rates, claims_time
-from .claims_cases import MIN_SEEDS, PAPER_CASES, Results
-from .claims_losses import ORACLE_COLUMN, logistic_losses, true_weights_against_none
-from .claims_verdicts import Claim, Row
-from .comparison import LEVEL
-from .figures import FIGURES
-from .layout import MEAN_RANKS, TABLES
-from .notes import RECONSTRUCTION, profiles
-from .render import escape_markdown as escape
-from .render import format_number as number
+from ...sweep.record import Record
+from ...sweep.stale import Stale
+from ..comparison import LEVEL
+from ..figures import FIGURES
+from ..layout import MEAN_RANKS, TABLES
+from ..notes import RECONSTRUCTION, profiles
+from ..render import escape_markdown as escape
+from ..render import format_number as number
+from . import accuracy, rates, timing
+from .cases import MIN_SEEDS, PAPER_CASES, Results
+from .losses import ORACLE_COLUMN, logistic_losses, true_weights_against_none
+from .verdicts import Claim, Row
 
 METHOD = (
     "The claims are the authors' own, about their method, which is `PPDRE` here. The rules are "
@@ -41,13 +41,13 @@ TIMING = (
 
 def judge(results: Results) -> list[Claim]:
     return [
-        claims_accuracy.best_in_most_cases(results),
-        claims_accuracy.most_accurate_in_high_dimensions(results),
-        claims_accuracy.flow_between_kliep_and_ppdre(results),
-        claims_accuracy.rrnd_at_times_but_unstable(results),
-        claims_time.time_in_low_dimensions(results),
-        claims_time.time_in_high_dimensions(results),
-        claims_rates.rate_is_free_of_dimension(results),
+        accuracy.best_in_most_cases(results),
+        accuracy.most_accurate_in_high_dimensions(results),
+        accuracy.flow_between_kliep_and_ppdre(results),
+        accuracy.rrnd_at_times_but_unstable(results),
+        timing.time_in_low_dimensions(results),
+        timing.time_in_high_dimensions(results),
+        rates.rate_is_free_of_dimension(results),
     ]
 
 
