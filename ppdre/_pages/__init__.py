@@ -1,0 +1,1 @@
+"""HTML reports. Each is one file, with no script and no link."""
