@@ -4,40 +4,39 @@ import numpy as np
 from scipy.interpolate import BSpline
 from scipy.optimize import linprog
 
+from ._core.spline_basis import SplineBasis
 from ._core.types import Floats
 
 __all__ = ["evaluate_spline", "fit_spline"]
 
 
-def default_knot_count(n_rows: int) -> int:
-    """Grows at the rate that suits a twice differentiable curve: 6 at 1000 rows, 12 at 100,000."""
-    return round(n_rows**0.2) + 2
-
-
 def fit_spline(
     x: Floats, y: Floats, weights: Floats, quantile: float | None, n_knots: int
 ) -> BSpline:
-    """Fit a cubic spline or, if x has few distinct values, one level for each, joined by lines."""
+    """Fit the mean, or a quantile, by a cubic spline that crosses gaps in x in straight lines.
+
+    If x has at most `n_knots` + 2 distinct values, each gets a level of its own.
+
+    Examples
+    --------
+    >>> x = np.array([0.0, 0.0, 2.0, 2.0])
+    >>> spline = fit_spline(x, np.array([0.0, 4.0, 5.0, 5.0]), np.array([3.0, 1, 1, 1]), None, 6)
+    >>> evaluate_spline(spline, np.array([0.0, 1.0, 9.0])).round(6).tolist()
+    [1.0, 3.0, 5.0]
+    """
     x, y, weights = (values[weights > 0] for values in (x, y, weights))
-    distinct = np.unique(x)
-    if len(distinct) < 2:
-        raise ValueError("treatment has a single value, or too few rows with any other.")
-    if len(distinct) <= n_knots + 2:
-        degree, breaks = 1, distinct
-    else:
-        # Quantiles of the distinct values do not pile up where many rows tie, as at dose 0.
-        degree, breaks = 3, np.quantile(distinct, np.linspace(0, 1, n_knots))
-    knots = np.pad(breaks, degree, mode="edge")
-    basis = BSpline.design_matrix(x, knots, degree).toarray()
+    basis = SplineBasis.over(x, n_knots)
+    return basis.spline(fit_heights(basis.design(x), y, weights, quantile))
+
+
+def fit_heights(design: Floats, y: Floats, weights: Floats, quantile: float | None) -> Floats:
     # The solvers' tolerances are absolute. A B-spline basis sums to 1, so this is undone exactly.
     centre = np.median(y)
     scale = np.abs(y - centre).mean() or 1.0
     standard, weights = (y - centre) / scale, weights / weights.mean()
     if quantile is None:
-        coefficients = least_squares(basis, standard, weights)
-    else:
-        coefficients = least_check_loss(basis, standard, weights, quantile)
-    return BSpline(knots, centre + scale * coefficients, degree)
+        return centre + scale * least_squares(design, standard, weights)
+    return centre + scale * least_check_loss(design, standard, weights, quantile)
 
 
 def evaluate_spline(spline: BSpline, x: Floats) -> Floats:

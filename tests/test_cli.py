@@ -68,11 +68,11 @@ def rows(path, encoding="utf-8", **dialect):
         return list(csv.reader(file, **dialect))
 
 
-def test_weights_are_the_librarys_and_follow_the_true_ratio(expected):
+def test_weights_are_the_librarys_and_are_balanced(expected):
     result = run(WEIGHTS)
     weights = pd.read_csv("out.csv")["weight"]
     np.testing.assert_allclose(weights, expected)
-    assert np.std(np.log(weights) - SOURCE["x"]) < 0.3
+    assert np.average(SOURCE["x"], weights=weights) == pytest.approx(TARGET["x"].mean(), abs=0.02)
     assert "Read as categories (levels): code (2), city (2)." in result.stdout
     assert "Effective sample size" in result.stdout
     assert "Fitting" in result.stderr
@@ -191,7 +191,8 @@ def test_an_interrupted_write_leaves_the_earlier_file(interruption, monkeypatch)
         signal.signal(signal.SIGINT, previous)
 
 
-def test_fit_then_predict(expected):
+def test_fit_then_predict():
+    expected = ppdre.importance_weights(SOURCE, TARGET, balance=False, random_state=0)
     run("fit source.csv target.csv -o model")
     run("predict model source.csv -o out.csv")
     ratio = pd.read_csv("out.csv")["ratio"]

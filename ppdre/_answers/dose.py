@@ -1,79 +1,30 @@
 """Dose-response curves for a numeric treatment."""
 
-import warnings
-from dataclasses import dataclass, field
+from dataclasses import replace
 
-import numpy as np
 from numpy.typing import ArrayLike
-from scipy import stats
-from scipy.interpolate import BSpline
+from sklearn.base import BaseEstimator
 
 from .._core.checks import check_fraction, check_integer, check_weights, make_generator
-from .._core.types import Floats, Seed, Table
-from .._tables.encoding import OverlapWarning
+from .._core.samples import Sample
+from .._core.spline_basis import SplineBasis
+from .._core.types import Seed, Table
 from .._tables.encoding.alignment import check_same_rows
-from .._weights.fitting import rows_needed
-from .._weights.inputs import check_row_count, encode_covariates, numeric_column
-from .._weights.weights import DETERMINED_TREATMENT, Weighting
+from .._weights.diagnosis import collecting, warn
+from .._weights.fitting import draw_seed, rows_needed
+from .._weights.inputs import Study, check_row_count, column_label, numeric_column, one_sample
+from .._weights.stabilized import fit_stabilized, review_study
+from .._weights.weighting import Balance, Weighting
 from ..interface import RatioEstimator
-from ..splines import default_knot_count, evaluate_spline, fit_spline
+from .curve import DoseResponse, WeightedSpline
+from .estimate import outcome_limits
+from .outcome import check_outcome_model
+from .robust_curve import Heights, model_curve, ridge_curve
 
-
-@dataclass(frozen=True, eq=False)
-class DoseResponse:
-    """The outcome's mean, or a quantile of it, if every row were given the same dose.
-
-    Call it on doses. Beyond the observed range it holds its end values, and warns.
-
-    Attributes
-    ----------
-    quantile : float or None
-        The quantile that the curve follows; None for the mean.
-    dose_range : tuple of float
-        The lowest and the highest dose observed.
-    n_bootstrap : int
-        The number of resamples behind `band`.
-    weights : ndarray
-        The weight of each row, at mean 1.
-    """
-
-    quantile: float | None
-    dose_range: tuple[float, float]
-    n_bootstrap: int
-    weights: Floats = field(repr=False)
-    _spline: BSpline = field(repr=False)
-    _replicates: tuple[BSpline, ...] = field(repr=False)
-    _central_doses: tuple[float, float] = field(repr=False)
-    _treatment_name: str = field(repr=False)
-    _outcome_name: str = field(repr=False)
-
-    def __call__(self, doses: ArrayLike) -> Floats:
-        """Return the curve at each dose, in the shape of `doses`."""
-        return evaluate_spline(self._spline, self._checked(doses))[()]
-
-    def band(self, doses: ArrayLike, level: float = 0.95) -> tuple[Floats, Floats]:
-        """Return the lower and upper pointwise confidence limits at each dose."""
-        check_fraction("level", level)
-        if not self._replicates:
-            raise ValueError("There is no band: call dose_response with n_bootstrap=50, say.")
-        points = self._checked(doses)
-        replicates = [evaluate_spline(spline, points) for spline in self._replicates]
-        spread = np.std(replicates, axis=0, ddof=1)
-        margin = stats.t.ppf((1 + level) / 2, self.n_bootstrap - 1) * spread
-        centre = evaluate_spline(self._spline, points)
-        return centre - margin, centre + margin
-
-    def _checked(self, doses: ArrayLike) -> Floats:
-        points = numeric_column("doses", np.ravel(doses)).reshape(np.shape(doses))
-        low, high = self.dose_range
-        if n_outside := np.count_nonzero((points < low) | (points > high)):
-            warnings.warn(
-                f"{n_outside} of {points.size} doses lie outside the observed range, {low:.4g} to "
-                f"{high:.4g}. The data say nothing there; they get the value at the nearest end.",
-                OverlapWarning,
-                stacklevel=3,
-            )
-        return points
+N_RESAMPLES = 50
+EXTRA_KNOTS = 4  # for the default regression, whose penalty does the smoothing
+# A continuous treatment's ratio has so heavy a tail that balancing does better from its root.
+RATIO_POWER = 0.5
 
 
 def dose_response(
@@ -82,9 +33,13 @@ def dose_response(
     covariates: Table | None = None,
     quantile: float | None = None,
     *,
+    outcome_model: BaseEstimator | None = None,
     weights: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
     n_knots: int | None = None,
     n_bootstrap: int = 0,
+    balance: Balance = True,
     estimator: RatioEstimator | None = None,
     cross_fit: int | None = None,
     clip: float | None = None,
@@ -93,9 +48,11 @@ def dose_response(
     identifiers: str = "raise",
     random_state: Seed = None,
 ) -> DoseResponse:
-    """Fit the outcome on a cubic spline of the treatment, under stabilized weights.
+    """Estimate the outcome's mean, or a quantile, if every row were given the same dose.
 
-    The curve is causal only if the covariates hold every confounder.
+    The mean curve is a cross-fitted regression's, corrected by a spline of its residuals under
+    balanced weights. A quantile curve is a spline under those weights. Either is causal only if
+    the covariates hold every confounder.
 
     Parameters
     ----------
@@ -105,79 +62,123 @@ def dose_response(
         The confounders. Needed unless `weights` is given.
     quantile : float, optional
         Follow this quantile of the outcome instead of its mean.
+    outcome_model : scikit-learn regressor, optional
+        For the mean. It is copied, and fitted in five folds on the dose followed by the encoded
+        covariates. The default is a ridge regression on a spline of the dose, the features that
+        the weights balance, and their products.
     weights : array, optional
-        Use these in place of `covariates`. A band then treats them as known.
+        Use these in place of `covariates`: the curve is then a weighted spline. They multiply
+        `sample_weight`, so leave that out if they include it.
     n_knots : int, optional
-        Knots of the spline, counting both ends. By default 2 + rows^(1/5).
+        Knots of the spline, counting both ends. By default 2 + rows^(1/5), and 4 more for the
+        default regression, which is penalised.
     n_bootstrap : int
-        Resamples for `DoseResponse.band`. Each fits the weights and the curve again.
-    estimator, cross_fit, clip, temper, missing, identifiers, random_state
+        Resamples for the band of a quantile, 50 by default, or of a curve under given `weights`,
+        which has no band without them. They refit the spline alone. The mean curve needs none.
+    sample_weight, groups, balance, estimator, cross_fit, clip, temper
+        As in `stabilized_weights`.
+    missing, identifiers, random_state
         As in `stabilized_weights`.
 
     Returns
     -------
     DoseResponse
+
+    Warns
+    -----
+    OverlapWarning
+        Once for each warning of the result's `diagnosis`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> rng = np.random.default_rng(0)
+    >>> age = rng.normal(size=1000)
+    >>> dose = rng.normal(0.5 * age)
+    >>> curve = dose_response(dose, dose + 3 * age + rng.normal(size=1000), age, random_state=0)
+    >>> round(curve(1) - curve(-1))
+    2
     """
-    weighting = Weighting(estimator, cross_fit, clip, temper)
-    _check_options(quantile, n_knots, n_bootstrap)
+    weighting = Weighting(estimator, cross_fit, clip, temper, balance)
+    _check_options(quantile, n_knots, n_bootstrap, outcome_model)
     if (covariates is None) == (weights is None):
         raise ValueError("Pass either covariates, to estimate the weights, or weights; not both.")
-    if weights is not None and weighting != Weighting():
-        raise ValueError("estimator, cross_fit, clip and temper do not apply to given weights.")
+    if weights is not None and (
+        weighting.exact
+        or outcome_model is not None
+        or replace(weighting, balance="auto") != Weighting()
+    ):
+        raise ValueError(
+            "outcome_model, balance, estimator, cross_fit, clip and temper do not apply to given "
+            "weights."
+        )
     doses, outcomes = numeric_column("treatment", treatment), numeric_column("outcome", outcome)
     check_same_rows(
         {"treatment": treatment, "outcome": outcome, "covariates": covariates, "weights": weights}
     )
-    n_rows = len(doses)
-    needed = rows_needed(cross_fit)
-    check_row_count("treatment", n_rows, 2 * needed if n_bootstrap else needed)
-    rng = make_generator(random_state)
+    check_row_count("treatment", len(doses), rows_needed(cross_fit))
+    rng, found = make_generator(random_state), None
     if covariates is None:
-        used = check_weights("weights", weights, n_rows)
+        given = check_weights("weights", weights, len(doses))
+        design = one_sample(treatment, "treatment", doses, sample_weight, groups)
+        product = given / given.max() * design.for_every_row(design.sample.weights)
+        rows = one_sample(treatment, "treatment", doses, product, groups)
+        used = rows.sample.weights
     else:
-        others = {"treatment": doses, "outcome": outcomes}
-        confounders = encode_covariates(covariates, others, missing, identifiers)
-        fitted = weighting.stabilized(doses, confounders, rng)
-        fitted.warn_of_poor_overlap(*DETERMINED_TREATMENT)
-        used = fitted.weights
-    knot_count = n_knots or default_knot_count(n_rows)
-    spline = fit_spline(doses, outcomes, used, quantile, knot_count)
+        with collecting() as messages:
+            study = Study.encode(
+                doses,
+                covariates,
+                missing=missing,
+                identifiers=identifiers,
+                sample_weight=sample_weight,
+                groups=groups,
+                outcome=outcomes,
+            )
+        fitted = fit_stabilized(study, weighting, rng, RATIO_POWER if study.arms is None else 1)
+        found = review_study(study, fitted)
+        found = replace(found, warnings=(*messages, *found.warnings))
+        warn(found.warnings)
+        rows, used = study.covariates, fitted.weights
 
-    def replicate() -> BSpline:
-        # Half of the rows, drawn without replacement, vary about the whole as much as a bootstrap
-        # resample does, and hold no copies of a row that could leak across the estimator's folds.
-        half = rng.permutation(n_rows)[: n_rows // 2]
-        half_weights = (
-            used[half]
-            if covariates is None
-            else weighting.stabilized(doses[half], confounders[half], rng).weights
-        )
-        return fit_spline(doses[half], outcomes[half], half_weights, quantile, knot_count)
-
-    low, high = np.quantile(doses[used > 0], [0.01, 0.99])
-    dose_range = float(spline.t[0]), float(spline.t[-1])
+    robust = covariates is not None and quantile is None
+    n_knots = n_knots or round(len(doses) ** 0.2) + 2 + EXTRA_KNOTS * (
+        robust and outcome_model is None
+    )
+    doses, outcomes = doses[rows.kept], outcomes[rows.kept]
+    basis = SplineBasis.over(doses, n_knots)
+    heights: Heights | WeightedSpline
+    if not robust:
+        n_resamples = n_bootstrap or N_RESAMPLES * (covariates is not None)
+        weighted = Sample(basis.design(doses), used, rows.sample.groups)
+        heights = WeightedSpline(weighted, outcomes, quantile, n_resamples, draw_seed(rng))
+    elif outcome_model is None:
+        heights = ridge_curve(basis, doses, outcomes, rows.sample, used, rng)
+    else:
+        heights = model_curve(outcome_model, basis, doses, outcomes, rows.sample, used, rng)
     return DoseResponse(
         quantile=quantile,
-        dose_range=dose_range,
+        dose_range=(float(doses.min()), float(doses.max())),
         n_bootstrap=n_bootstrap,
-        weights=used / used.mean(),
-        _spline=spline,
-        _replicates=tuple(replicate() for _ in range(n_bootstrap)),
-        _central_doses=(low, high) if low < high else dose_range,
-        _treatment_name=_name(treatment, "dose"),
-        _outcome_name=_name(outcome, "outcome"),
+        weights=rows.for_every_row(used),
+        diagnosis=found,
+        _basis=basis,
+        _heights=heights,
+        _doses=doses,
+        _limits=outcome_limits(outcomes),
+        _names=(column_label(treatment, "dose"), column_label(outcome, "outcome")),
     )
 
 
-def _check_options(quantile: float | None, n_knots: int | None, n_bootstrap: int) -> None:
+def _check_options(
+    quantile: float | None, n_knots: int | None, n_bootstrap: int, outcome_model: object
+) -> None:
+    check_outcome_model(outcome_model)
     if quantile is not None:
         check_fraction("quantile", quantile)
+        if outcome_model is not None:
+            raise ValueError("outcome_model applies to the mean curve, not to a quantile.")
     if n_knots is not None:
         check_integer("n_knots", n_knots, 2)
     if n_bootstrap != 0:
         check_integer("n_bootstrap", n_bootstrap, 2)
-
-
-def _name(column: Table, default: str) -> str:
-    name = getattr(column, "name", None)
-    return default if name is None else str(name)

@@ -3,16 +3,18 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._core.checks import check_integer, make_generator
-from .._core.samples import Sample, SamplePair
-from .._core.types import Floats, Seed, Table
+from .._core.samples import SamplePair
+from .._core.types import Floats, Groups, Seed, Table
 from .._estimators.logistic import LogisticPPDRE, UnshrunkPPDRE
 from .._tables.encoding.alignment import check_same_rows
 from .._weights.fitting import cross_fits, rows_needed
-from .._weights.inputs import check_row_count, encode_samples, fit_single_encoder
+from .._weights.inputs import TwoSamples, check_row_count, encode_single, one_sample
 from ..interface import RatioEstimator
 from ..permutation import permuted_pair
+from .estimate import sampling_error
 
 
 @dataclass(frozen=True)
@@ -32,38 +34,51 @@ class InformationEstimate:
     standard_error: float
 
 
-def first_order_variance(at_numerator: Floats, at_denominator: Floats) -> float:
+def first_order_variance(
+    at_numerator: Floats, at_denominator: Floats, samples: SamplePair
+) -> float:
     """The variance of a mean fitted log ratio, from its values on held-out rows of both samples.
 
     The denominator acts through the fit, adding the variance of the part of r that the model
     follows. That is at least the part along log r, and Cov_Q(r, log r) = E_P log r − E_Q log r.
     """
-    covariance, spread = at_numerator.mean() - at_denominator.mean(), at_denominator.var()
-    through_fit = covariance**2 / spread if np.ptp(at_denominator) > 0 else 0.0
-    return float(at_numerator.var(ddof=1) / len(at_numerator) + through_fit / len(at_denominator))
+    first, second = samples
+    mean, other = (
+        first.weights @ at_numerator / len(first),
+        second.weights @ at_denominator / len(second),
+    )
+    spread = np.average((at_denominator - other) ** 2, weights=second.weights)
+    slope = (mean - other) / spread if np.ptp(at_denominator) > 0 else 0.0
+    parts = (first, at_numerator - mean), (second, slope * (at_denominator - other))
+    return sum(sampling_error(s.weights * terms / len(s), s.groups)[0] ** 2 for s, terms in parts)
 
 
 def cross_fitted_divergence(
     samples: SamplePair, estimator: RatioEstimator | None, n_folds: int, rng: np.random.Generator
 ) -> InformationEstimate:
-    at_numerator, at_denominator, training_means = [], [], []
+    numerator, denominator = samples
+    at_numerator, at_denominator = np.empty(len(numerator)), np.empty(len(denominator))
+    training_means = []
     for model, first, second in cross_fits(estimator, samples, n_folds, rng):
-        log_ratio = model.predict_log(samples.numerator.rows)
-        at_numerator.append(log_ratio[first])
-        at_denominator.append(model.predict_log(samples.denominator.rows[second]))
-        training_means.append(log_ratio[~first].mean())
-    held_out = np.concatenate(at_numerator)
+        log_ratio = model.predict_log(numerator.rows)
+        at_numerator[first] = log_ratio[first]
+        at_denominator[second] = model.predict_log(denominator.rows[second])
+        training_means.append(np.average(log_ratio[~first], weights=numerator.weights[~first]))
     # The folds' fits are a delete-a-group jackknife, which also sees an unstable or inefficient
     # model. Having few terms, it can come out too low by chance.
     jackknife = (len(training_means) - 1) * float(np.var(training_means))
-    variance = max(first_order_variance(held_out, np.concatenate(at_denominator)), jackknife)
-    return InformationEstimate(float(held_out.mean()), variance**0.5)
+    variance = max(first_order_variance(at_numerator, at_denominator, samples), jackknife)
+    estimate = np.average(at_numerator, weights=numerator.weights)
+    return InformationEstimate(float(estimate), variance**0.5)
 
 
 def kl_divergence(
     p: Table,
     q: Table,
     *,
+    source_weight: ArrayLike | None = None,
+    target_weight: ArrayLike | None = None,
+    groups: Groups | None = None,
     estimator: RatioEstimator | None = None,
     cross_fit: int = 5,
     missing: str = "raise",
@@ -76,6 +91,8 @@ def kl_divergence(
     ----------
     p, q : array or DataFrame
         Two independent samples of the same columns.
+    source_weight, target_weight, groups
+        The design weights of `p` and of `q`, and their labels, as in `importance_weights`.
     cross_fit : int
         Number of folds. Each row of `p` is scored by a model that has not seen it.
     estimator, missing, identifiers, random_state
@@ -86,10 +103,18 @@ def kl_divergence(
     InformationEstimate
     """
     check_integer("cross_fit", cross_fit, 2)
-    _, p_rows, q_rows = encode_samples(p, q, ("p", "q"), missing, identifiers)
-    check_row_count("p", len(p_rows), rows_needed(cross_fit))
-    check_row_count("q", len(q_rows), rows_needed(cross_fit))
-    samples = SamplePair(Sample.unweighted(p_rows), Sample.unweighted(q_rows))
+    both = TwoSamples.encode(
+        p,
+        q,
+        missing=missing,
+        identifiers=identifiers,
+        source_weight=source_weight,
+        target_weight=target_weight,
+        groups=groups,
+        roles=("p", "q"),
+    )
+    both.check_row_counts(rows_needed(cross_fit))
+    samples = SamplePair(both.source.sample, both.target.sample)
     return cross_fitted_divergence(samples, estimator, cross_fit, make_generator(random_state))
 
 
@@ -97,6 +122,8 @@ def mutual_information(
     x: Table,
     y: Table,
     *,
+    sample_weight: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
     estimator: RatioEstimator | None = None,
     cross_fit: int = 5,
     missing: str = "raise",
@@ -109,6 +136,8 @@ def mutual_information(
     ----------
     x, y : array, Series or DataFrame
         One column or several each. Rows are matched by position.
+    sample_weight, groups
+        As in `stabilized_weights`.
     cross_fit : int
         Number of folds. Each row is scored by a model that has not seen it.
     estimator, missing, identifiers, random_state
@@ -120,11 +149,11 @@ def mutual_information(
     """
     check_integer("cross_fit", cross_fit, 2)
     check_same_rows({"x": x, "y": y})
-    first = fit_single_encoder(x, "x", missing, identifiers).encode(x, "x")
-    second = fit_single_encoder(y, "y", missing, identifiers).encode(y, "y")
+    rows = one_sample(x, "x", encode_single(x, "x", missing, identifiers)[1], sample_weight, groups)
+    first, second = rows.sample, encode_single(y, "y", missing, identifiers)[1][rows.kept]
     check_row_count("x", len(first), rows_needed(cross_fit))
     rng = make_generator(random_state)
-    pair = permuted_pair(first, second, rng)
+    pair = permuted_pair(first.rows, second, rng, weights=first.weights, groups=first.groups)
     if estimator is None or type(estimator) is LogisticPPDRE:
         estimator = UnshrunkPPDRE(**(estimator or LogisticPPDRE()).get_params())
     return cross_fitted_divergence(SamplePair(pair.joint, pair.product), estimator, cross_fit, rng)

@@ -1,21 +1,25 @@
 """A test of whether two samples come from one distribution."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
-from scipy.stats import rankdata
+from numpy.typing import ArrayLike, NDArray
+from scipy import stats
 from sklearn.metrics import roc_auc_score
 
 from .._core.checks import check_integer, make_generator
 from .._core.samples import Sample, SamplePair
-from .._core.types import Floats, Seed, Table
+from .._core.types import Floats, Groups, Seed, Table
 from .._weights.fitting import accept_tables, draw_seed, fit_copy
-from .._weights.inputs import check_row_count, encode_samples
+from .._weights.inputs import TwoSamples
 from ..interface import MIN_ROWS, RatioEstimator
+from .estimate import sampling_error
 
 # Finding a shift takes more rows than confirming it: this has more power than half or 4/5.
 TRAINING_SHARE = 2 / 3
 SCORE_LEVELS = 256
+MIN_GROUPS = 6
 
 
 @dataclass(frozen=True)
@@ -57,7 +61,7 @@ def permutation_pvalue(
     return float((1 + n_as_high) / (1 + n_permutations))
 
 
-def columnwise_scores(first: Floats, second: Floats, held_out: list[Floats]) -> Floats:
+def columnwise_scores(first: Sample, second: Sample, held_out: list[Floats]) -> Floats:
     """Score held-out rows by how `first` and `second` differ in each column's place and spread.
 
     An estimator gives a constant ratio when a shift is too weak to model. It may still be strong
@@ -65,13 +69,14 @@ def columnwise_scores(first: Floats, second: Floats, held_out: list[Floats]) -> 
     """
     n_training = len(first) + len(second)
     scores = np.zeros(sum(map(len, held_out)))
-    for column in range(first.shape[1]):
-        pooled = np.concatenate([rows[:, column] for rows in (first, second, *held_out)])
-        place = rankdata(pooled) - (len(pooled) + 1) / 2
+    for column in range(first.rows.shape[1]):
+        pooled = np.concatenate([rows[:, column] for rows in (first.rows, second.rows, *held_out)])
+        place = stats.rankdata(pooled) - (len(pooled) + 1) / 2
         for feature in (place, place**2):
             if spread := feature.std():
                 scaled = feature / spread
-                gap = scaled[: len(first)].mean() - scaled[len(first) : n_training].mean()
+                gap = np.average(scaled[: len(first)], weights=first.weights)
+                gap -= np.average(scaled[len(first) : n_training], weights=second.weights)
                 # Squaring the gap keeps the many columns with no shift from drowning the few.
                 scores += gap * abs(gap) * scaled[n_training:]
     return scores
@@ -81,22 +86,28 @@ def two_sample_test(
     a: Table,
     b: Table,
     *,
+    source_weight: ArrayLike | None = None,
+    target_weight: ArrayLike | None = None,
+    groups: Groups | None = None,
     estimator: RatioEstimator | None = None,
     n_permutations: int = 9999,
     missing: str = "raise",
     identifiers: str = "raise",
     random_state: Seed = None,
 ) -> TwoSampleResult:
-    """Test whether two samples of independent rows come from the same distribution.
+    """Test whether two samples come from the same distribution.
 
     The ratio is fitted on a random two thirds of each sample, and a permutation test asks whether
     it tells the remaining rows apart. If the ratio is constant, differences in single columns are
-    tested instead. The p-value is valid at any sample size, with any estimator.
+    tested instead. The p-value is valid at any sample size, with any estimator. With design weights
+    or groups, rows cannot be permuted, and a t-test over the held-out groups takes that place.
 
     Parameters
     ----------
     a, b : array or DataFrame
         Two samples of the same columns.
+    source_weight, target_weight, groups
+        The design weights of `a` and of `b`, and their labels, as in `importance_weights`.
     n_permutations : int
         Sets the smallest p-value possible. The model is fitted only once.
     estimator, missing, identifiers, random_state
@@ -106,39 +117,74 @@ def two_sample_test(
     -------
     TwoSampleResult
     """
-    return held_out_test(
-        a, b, ("a", "b"), estimator, n_permutations, missing, identifiers, random_state
+    check_integer("n_permutations", n_permutations, 1)
+    samples = TwoSamples.encode(
+        a,
+        b,
+        missing=missing,
+        identifiers=identifiers,
+        source_weight=source_weight,
+        target_weight=target_weight,
+        groups=groups,
+        roles=("a", "b"),
     )
+    samples.check_row_counts(2 * MIN_ROWS)
+    pair = SamplePair(samples.source.sample, samples.target.sample)
+    result = held_out_test(pair, estimator, n_permutations, make_generator(random_state))
+    accept_tables(result.estimator, samples.encoder)
+    return result
 
 
 def held_out_test(
-    a: Table,
-    b: Table,
-    roles: tuple[str, str],
+    pair: SamplePair,
     estimator: RatioEstimator | None,
     n_permutations: int,
-    missing: str,
-    identifiers: str,
-    random_state: Seed,
+    rng: np.random.Generator,
 ) -> TwoSampleResult:
-    """`two_sample_test`, with the caller's names for the samples in its errors."""
-    check_integer("n_permutations", n_permutations, 1)
-    rng = make_generator(random_state)
-    encoder, *samples = encode_samples(a, b, roles, missing, identifiers)
-    training, held_out = [], []
-    for role, rows in zip(roles, samples, strict=True):
-        check_row_count(role, len(rows), 2 * MIN_ROWS)
-        seen, unseen = np.split(rng.permutation(len(rows)), [int(TRAINING_SHARE * len(rows))])
-        training.append(Sample.unweighted(rows[seen]))
-        held_out.append(rows[unseen])
-    model = fit_copy(estimator, SamplePair(*training), draw_seed(rng))
-    log_ratio = np.concatenate([model.predict_log(rows) for rows in held_out])
+    """`two_sample_test` on encoded rows."""
+    (first, unseen_first), (second, unseen_second) = (
+        map(sample.take, rows) for sample, rows in zip(pair, _split(pair, rng), strict=True)
+    )
+    model = fit_copy(estimator, SamplePair(first, second), draw_seed(rng))
+    held_out = SamplePair(unseen_first, unseen_second)
+    log_ratio = np.concatenate([model.predict_log(sample.rows) for sample in held_out])
     if np.ptp(log_ratio) > 0:
         # The class probability, rescaled. It is bounded, so that no single row decides the test.
         ranking, scores = log_ratio, np.tanh(log_ratio / 2)
     else:
-        ranking = scores = columnwise_scores(training[0].rows, training[1].rows, held_out)
-    is_first = np.arange(len(scores)) < len(held_out[0])
-    pvalue = permutation_pvalue(scores[is_first], scores[~is_first], n_permutations, rng)
-    auc = roc_auc_score(is_first, ranking)
-    return TwoSampleResult(pvalue, float(auc), accept_tables(model, encoder))
+        ranking = scores = columnwise_scores(first, second, [sample.rows for sample in held_out])
+    is_first = np.arange(len(scores)) < len(unseen_first)
+    weights = np.concatenate([sample.weights for sample in held_out])
+    if pair.groups is None and not np.ptp(weights):
+        pvalue = permutation_pvalue(scores[is_first], scores[~is_first], n_permutations, rng)
+    else:
+        pvalue = max(design_pvalue(scores, held_out), 1 / (1 + n_permutations))
+    auc = roc_auc_score(is_first, ranking, sample_weight=weights)
+    return TwoSampleResult(pvalue, float(auc), model)
+
+
+def design_pvalue(scores: Floats, pair: SamplePair) -> float:
+    """Test whether the numerator's weighted mean score is the higher, with groups as the units."""
+    parts = np.split(scores, [len(pair.numerator)])
+    gap, influence = 0.0, []
+    for sign, values, sample in zip((1, -1), parts, pair, strict=True):
+        mean = np.average(values, weights=sample.weights)
+        totals = sample.weights / len(sample)
+        own = totals if sample.groups is None else np.bincount(sample.groups, totals)[sample.groups]
+        gap += sign * float(mean)
+        # A heavy group pulls the mean towards itself, which would hide its own scatter.
+        influence.append(sign * totals * (values - mean) / np.sqrt(np.maximum(1 - own, 0.01)))
+    groups = None if pair.groups is None else np.concatenate(pair.groups)
+    error, freedom = sampling_error(np.concatenate(influence), groups)
+    return float(stats.t.sf(gap / max(error, 1e-12), freedom)) if np.ptp(scores) else 1.0
+
+
+def _split(pair: SamplePair, rng: np.random.Generator) -> list[list[NDArray[Any]]]:
+    """Return each sample's rows to fit on and its rows to test on. Groups stay whole."""
+    if pair.groups is None:
+        sizes = map(len, pair)
+        return [np.split(rng.permutation(n), [int(TRAINING_SHARE * n)]) for n in sizes]
+    if (fewest := min(len(np.unique(groups)) for groups in pair.groups)) < MIN_GROUPS:
+        raise ValueError(f"Too few groups: a sample has {fewest}; at least {MIN_GROUPS} needed.")
+    folds = pair.fold_numbers(round(1 / (1 - TRAINING_SHARE)), rng)
+    return [[own > 0, own == 0] for own in folds]

@@ -8,10 +8,11 @@ import pyarrow as pa
 from .._core.types import Floats
 from .._estimators.logistic import LogisticPPDRE
 from .._tables.encoding.problems import counted
-from .._weights.diagnostics import Diagnosis, diagnose, short_name
+from .._weights.diagnosis import Diagnosis, short_name, warn
 from .._weights.fitting import rows_needed
-from .._weights.inputs import check_row_count
-from .._weights.weights import Weighting
+from .._weights.importance import fit_importance, review_importance
+from .._weights.inputs import TwoSamples
+from .._weights.weighting import Weighting
 from .console import Console, wrapped
 from .inputs import Flags, Samples
 
@@ -27,12 +28,7 @@ def weighting_from(flags: Flags, console: Console) -> Weighting:
         verbose=console.live,
     )
     adjustments = {name: flags[name] for name in ("cross_fit", "clip", "temper") if name in flags}
-    return Weighting(estimator, **adjustments)
-
-
-def check_rows(samples: Samples, minimum: int) -> None:
-    check_row_count("source", len(samples.source), minimum)
-    check_row_count("target", len(samples.target), minimum)
+    return Weighting(estimator, balance="clip" in flags, **adjustments)
 
 
 @dataclass(frozen=True)
@@ -40,6 +36,7 @@ class Analysis:
     """With cross-fitting, `model` is the first fold's."""
 
     samples: Samples
+    encoded: TwoSamples
     weighting: Weighting
     weights: Floats
     model: LogisticPPDRE
@@ -47,16 +44,17 @@ class Analysis:
 
     @classmethod
     def run(cls, samples: Samples, weighting: Weighting, flags: Flags, console: Console) -> Self:
-        check_rows(samples, rows_needed(weighting.cross_fit))
         pa.default_memory_pool().release_unused()  # the target's text, which numpy cannot reuse
-        tables = samples.source, samples.target
         options = {name: flags[name] for name in ("missing", "identifiers")}
+        encoded = TwoSamples.encode(samples.source, samples.target, **options)
+        encoded.check_row_counts(rows_needed(weighting.cross_fit))
         console.progress("Fitting the ratio")
-        fitted = weighting.importance(*tables, **options, random_state=flags["seed"])
+        fitted = fit_importance(encoded, weighting, flags["seed"])
         console.progress("Checking the weights")
-        diagnosis = diagnose(*tables, fitted.weights, **options)
+        diagnosis = review_importance(encoded, fitted)
+        warn(diagnosis.warnings)
         model = cast(LogisticPPDRE, fitted.estimators[0])
-        return cls(samples, weighting, fitted.weights, model, diagnosis)
+        return cls(samples, encoded, weighting, fitted.weights, model, diagnosis)
 
     @property
     def sizes(self) -> str:

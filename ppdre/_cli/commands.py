@@ -9,7 +9,7 @@ from .._core.losses import ratio_from_log
 from .._tables.encoding.problems import MissingValuesError, counted
 from ..files import replacing
 from ..interface import MIN_ROWS
-from .analysis import Analysis, check_rows, weighting_from
+from .analysis import Analysis, weighting_from
 from .console import speaking
 from .inputs import MISSING_MEANS, Flags, file_notes, read_for_model, read_samples
 from .outputs import check_new_column, check_output, check_table_output, write_with_column
@@ -75,19 +75,11 @@ def write_comparison(source: Path, target: Path, output: Path, flags: Flags) -> 
     with speaking(flags["quiet"]) as console:
         weighting = weighting_from(flags, console)
         samples = read_samples(source, target, flags, console)
-        check_rows(samples, 2 * MIN_ROWS)
         analysis = Analysis.run(samples, weighting, flags, console)
+        analysis.encoded.check_row_counts(2 * MIN_ROWS)
         console.progress("Testing on held-out rows")
-        test = held_out_test(
-            samples.target,
-            samples.source,
-            ("target", "source"),
-            weighting.estimator,
-            N_PERMUTATIONS,
-            flags["missing"],
-            flags["identifiers"],
-            flags["seed"],
-        )
+        rng = np.random.default_rng(flags["seed"])
+        test = held_out_test(analysis.encoded.pair, weighting.estimator, N_PERMUTATIONS, rng)
         page = render(source, target, analysis, test, console.warnings, flags["seed"])
         with replacing(output.resolve()) as draft:
             draft.write_text(page, encoding="utf-8", errors="replace")

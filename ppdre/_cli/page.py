@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 
 from .. import plots
 from .._answers.two_sample import TwoSampleResult
-from .._weights import diagnostics
+from .._weights import diagnosis
 from .analysis import Analysis
 
 LEVEL = 0.05
@@ -56,9 +56,9 @@ def render(
         analysis=analysis,
         model=model,
         found=found,
-        limits=diagnostics,
+        limits=diagnosis,
         largest=[(sheet.where(row), weight) for row, weight in found.largest_weights.items()],
-        balance=diagnostics.most_imbalanced(found.balance, len(found.balance)),
+        balance=diagnosis.most_imbalanced(found.balance, len(found.balance)),
         factor_plots=[
             _picture(partial(plots.factor, model, index))
             for index in range(min(model.n_factors_, SHOWN_FACTORS))

@@ -10,9 +10,10 @@ from tqdm.auto import tqdm
 
 from .checks import check_integer, check_positive
 
-# One value fixes a hyperparameter; several are searched.
 Grid: TypeAlias = float | Sequence[float]
+"""One number, which fixes a hyperparameter, or a sequence of them to search."""
 IntegerGrid: TypeAlias = int | Sequence[int]
+"""One integer, or a sequence of them to search."""
 Setting = TypeVar("Setting")
 Result = TypeVar("Result")
 

@@ -40,3 +40,4 @@ def logistic_loss(
 
 
 LOSSES = {"logistic": logistic_loss, "squared": squared_loss}
+"""The losses that `score` accepts, by name."""

@@ -2,17 +2,64 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 
-from .._core.checks import check_integer
-from .._core.samples import SamplePair
-from .._core.types import Seed
+from .._core.checks import check_integer, make_generator
+from .._core.samples import Sample, SamplePair
+from .._core.types import Floats, Seed
 from .._estimators.logistic import LogisticPPDRE
+from .._estimators.pursuit import PursuitEstimator
 from .._tables.encoding import TableEncoder
 from ..interface import MIN_ROWS, RatioEstimator
+
+CHECKED_ROWS = 5000
+
+
+@dataclass(frozen=True)
+class FittedRatio:
+    """The log ratio at each sample's rows, and the models behind it: one, or one for each fold.
+
+    Unless it was asked for in `full`, the numerator has only a spread of its rows.
+    """
+
+    estimators: tuple[RatioEstimator, ...]
+    at_numerator: Floats
+    at_denominator: Floats
+
+    @classmethod
+    def fit(
+        cls,
+        estimator: RatioEstimator | None,
+        samples: SamplePair,
+        cross_fit: int | None,
+        seed: Seed,
+        *,
+        full: bool = False,
+    ) -> Self:
+        stride = slice(None, None, 1 if full else 1 + len(samples.numerator) // CHECKED_ROWS)
+        first, second = samples.numerator.rows[stride], samples.denominator.rows
+        if cross_fit is None:
+            model = fit_copy(estimator, samples, seed)
+            return cls((model,), model.predict_log(first), model.predict_log(second))
+        models, values = [], (np.empty(len(first)), np.empty(len(second)))
+        for model, *unseen in cross_fits(estimator, samples, cross_fit, make_generator(seed)):
+            models.append(model)
+            values[0][unseen[0][stride]] = model.predict_log(first[unseen[0][stride]])
+            values[1][unseen[1]] = model.predict_log(second[unseen[1]])
+        return cls(tuple(models), *values)
+
+    @property
+    def separated(self) -> float:
+        """The share of the numerator whose ratio tops that of the whole denominator.
+
+        Scaling to mean 1 hides those rows: the weights can look even, and mean nothing.
+        """
+        return float(np.mean(self.at_numerator > self.at_denominator.max()))
 
 
 def draw_seed(rng: np.random.Generator) -> int:
@@ -28,10 +75,24 @@ def fit_copy(estimator: RatioEstimator | None, samples: SamplePair, seed: Seed) 
     model: RatioEstimator = LogisticPPDRE() if estimator is None else clone(estimator)
     if model.random_state is None:
         model.set_params(random_state=seed)
-    numerator, denominator = samples
-    if numerator.groups is None or denominator.groups is None:
-        return model.fit(numerator.rows, denominator.rows)
-    return model.fit(numerator.rows, denominator.rows, (numerator.groups, denominator.groups))
+    first, second = samples
+    if np.ptp(first.weights) or np.ptp(second.weights):
+        if isinstance(model, PursuitEstimator):
+            weights = {"numerator_weight": first.weights, "denominator_weight": second.weights}
+            return model.fit(first.rows, second.rows, samples.groups, **weights)
+        first, second = samples = _resampled(samples)
+    return model.fit(first.rows, second.rows, samples.groups)
+
+
+def _resampled(samples: SamplePair) -> SamplePair:
+    """Repeat rows in proportion to their weights, for an estimator that takes no weights."""
+    first, second = samples
+    groups = samples.groups or np.split(np.arange(len(first) + len(second)), [len(first)])
+    drawn = []
+    for sample, labels in zip(samples, groups, strict=True):
+        rows = np.searchsorted(np.cumsum(sample.weights), np.arange(len(sample)) + 0.5)
+        drawn.append(Sample.unweighted(sample.rows[rows], labels[rows]))
+    return SamplePair(*drawn)
 
 
 def accept_tables(model: RatioEstimator, encoder: TableEncoder) -> RatioEstimator:

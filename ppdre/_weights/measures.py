@@ -1,19 +1,24 @@
-"""Measures of weights, and of how well one sample covers another."""
+"""Measures of weights, and of the balance that they reach."""
 
 import numpy as np
-from scipy import special, stats
-from sklearn.ensemble import ExtraTreesClassifier
+from scipy import special
 
-from .._core.types import Floats
+from .._core.samples import Sample
+from .._core.types import Floats, Integers
 
-LOW_EFFECTIVE_SHARE = 0.1
 MIN_TAIL_ROWS = 10
-COVERAGE_ROWS = 4000
-RARE_SHARE = 0.001
+SPREAD_ROWS = 50_000
 
 
-def effective_sample_size(weights: Floats) -> float:
-    return float(weights.sum() ** 2 / (weights @ weights))
+def effective_sample_size(weights: Floats, groups: Integers | None = None) -> float:
+    """Kish's. With `groups`, a group counts as one row that has the weight of all of its own."""
+    totals = weights if groups is None else np.bincount(groups, weights)
+    return float(totals.sum() ** 2 / (totals @ totals))
+
+
+def independent_rows(*samples: Sample) -> float:
+    """The harmonic mean of the samples' effective sizes, which sets the noise of a comparison."""
+    return 1 / float(np.mean([1 / effective_sample_size(s.weights, s.groups) for s in samples]))
 
 
 def pareto_shape(weights: Floats) -> float:
@@ -35,42 +40,38 @@ def pareto_shape(weights: Floats) -> float:
     return float(np.log1p(special.softmax(log_likelihood) @ rates * excess).mean())
 
 
-def mean_differences(source: Floats, target: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """Source mean minus target mean, before and after weighting, over one unweighted pooled sd."""
-    before, after = np.zeros((2, source.shape[1]))
-    for j, (first, second) in enumerate(zip(source.T, target.T, strict=True)):
-        # Shifted so that a constant column is exactly 0, not rounding error over rounding error.
-        first, second = first - first[0], second - first[0]
-        spread = np.sqrt((first.var(ddof=1) + second.var(ddof=1)) / 2)
-        gaps = np.array([first.mean(), np.average(first, weights=weights)]) - second.mean()
-        if gaps.any():
-            before[j], after[j] = gaps / spread if spread else np.copysign(np.inf, gaps)
-    return before, after
+def mean_gaps(first: Sample, second: Sample, weights: tuple[Floats, Floats]) -> Floats:
+    """Each column's weighted mean in `first` less that in `second`, in pooled standard deviations.
 
-
-def share_outside(source: Floats, target: Floats) -> Floats:
-    """Per column, the share of target rows beyond the source's lowest or highest value."""
-    return ((target < source.min(axis=0)) | (target > source.max(axis=0))).mean(axis=0)
-
-
-def share_uncovered(source: Floats, target: Floats) -> float:
-    """The share of target rows in a region that holds at most `RARE_SHARE` of the source.
-
-    The region is where a forest's out-of-bag score is highest. A forest is used because it has
-    nothing in common with the model behind the weights, whose blind spots it is to catch.
+    The deviation is taken under the samples' own design weights, so other weights cannot change it.
     """
-    rng = np.random.default_rng(0)
-    first, second = (rows[rng.permutation(len(rows))[:COVERAGE_ROWS]] for rows in (source, target))
-    ranks = stats.rankdata(np.vstack([first, second]), axis=0)
-    is_target = np.arange(len(ranks)) >= len(first)
-    forest = ExtraTreesClassifier(
-        n_estimators=60,
-        min_samples_leaf=5,
-        max_features=min(ranks.shape[1], 30),
-        bootstrap=True,
-        oob_score=True,
-        random_state=0,
-    )
-    score = forest.fit(ranks, is_target).oob_decision_function_[:, 1]
-    threshold = np.quantile(score[~is_target], 1 - RARE_SHARE, method="higher")
-    return float(np.mean(score[is_target] > threshold))
+    means = [w @ s.rows / w.sum() for s, w in zip((first, second), weights, strict=True)]
+    gaps = means[0] - means[1]
+    gaps[np.abs(gaps) <= 1e-12 * np.abs(means[0])] = 0  # rounding error, as in a constant column
+    spread = np.sqrt((_variances(first) + _variances(second)) / 2)
+    with np.errstate(divide="ignore"):
+        return np.divide(gaps, spread, out=gaps, where=gaps != 0)
+
+
+def correlations(treatment: Floats, covariates: Floats, weights: Floats) -> Floats:
+    """Each covariate's weighted correlation with the treatment's column that it follows most."""
+    shares = weights / weights.sum()
+    first, second = (rows - rows[0] for rows in (treatment, covariates))
+    first, second = first - shares @ first, second - shares @ second
+    scale = np.sqrt(np.outer(shares @ first**2, shares @ second**2))
+    return largest((first.T * shares) @ second / np.where(scale > 0, scale, np.inf))
+
+
+def largest(values: Floats) -> Floats:
+    """The entry of each column that is farthest from 0."""
+    return np.take_along_axis(values, np.abs(values).argmax(axis=0)[None], axis=0)[0]
+
+
+def _variances(sample: Sample) -> Floats:
+    stride = slice(None, None, 1 + len(sample) // SPREAD_ROWS)
+    shares = sample.weights[stride] / sample.weights[stride].sum()
+    rows = sample.rows[stride] - sample.rows[0]  # so that a constant column is exactly 0
+    variances = shares @ (rows - shares @ rows) ** 2 / max(1 - shares @ shares, 1e-12)
+    for column in np.flatnonzero(variances == 0):  # the stride may have missed a rare level
+        variances[column] = np.var(sample.rows[:, column] - sample.rows[0, column])
+    return variances

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from .._estimators.pursuit import PursuitEstimator
-from .._weights.diagnostics import short_name
+from .._weights.diagnosis import short_name
 from ._style import BLUE, GREY, axes
 
 _SHOWN_LOADINGS = 5

@@ -8,7 +8,7 @@ from matplotlib.ticker import FuncFormatter, NullFormatter
 from numpy.typing import ArrayLike
 
 from .._core.checks import check_integer, check_weights
-from .._weights.diagnostics import BALANCED, Diagnosis, most_imbalanced, short_name
+from .._weights.diagnosis import BALANCED, Diagnosis, most_imbalanced, short_name
 from .._weights.measures import effective_sample_size
 from ._style import BLUE, GREY, ORANGE, axes
 
@@ -42,7 +42,10 @@ def balance(diagnosis: Diagnosis, *, max_columns: int = 20, ax: Axes | None = No
         linespacing=0.9,
     )
     ax.set_ylim(len(shown) - 0.5, -0.5)
-    ax.set_xlabel("standardised mean difference\n(source − target)")
+    ax.set_xlabel(
+        textwrap.fill(diagnosis.measure.replace(" (", "\n(", 1), 60, replace_whitespace=False),
+        parse_math=False,
+    )
     n_columns = len(diagnosis.balance)
     ax.set_title("Balance" + f": {len(shown)} of {n_columns} columns" * (len(shown) < n_columns))
     ax.margins(x=0.08)

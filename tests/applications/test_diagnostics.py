@@ -67,7 +67,7 @@ def test_a_few_rows_with_all_the_weight(rng):
     source, target = rng.normal(size=(2, 500))
     text = warnings_of(source, target, np.exp(3 * rng.normal(size=500)))
     assert "a few rows carry most of the weight" in text
-    assert "clip=" in text
+    assert "clip" not in text.replace("neither clipped", "")
 
 
 def test_weights_that_leave_a_column_unbalanced(customers):

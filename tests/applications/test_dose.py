@@ -71,17 +71,22 @@ def test_many_rows_at_dose_zero(rng):
 
 def test_the_band_covers_the_truth_without_being_wide(rng, normals):
     curves = [
-        dose_response(*confounded(rng, 600), estimator=normals, n_bootstrap=10, random_state=seed)
-        for seed in range(40)
+        dose_response(*confounded(rng, 300), estimator=normals, random_state=seed)
+        for seed in range(30)
     ]
     lower, upper = np.stack([curve.band(DOSES, level=0.9) for curve in curves], axis=1)
     assert 0.82 < np.mean((lower < np.sin(DOSES)) & (np.sin(DOSES) < upper)) < 0.97
 
 
-def test_each_resample_refits_the_weights_on_distinct_rows(rng, spy):
-    dose_response(*confounded(rng, 200), estimator=spy, n_bootstrap=4, random_state=0)
-    assert [len(np.unique(fit.denominator.rows[:, 0])) for fit in spy.fits] == [200] + 4 * [100]
-    assert [len(fit.denominator) for fit in spy.fits] == [200] + 4 * [100]
+def test_the_band_needs_no_refit_of_the_weights(rng, spy):
+    for quantile, n_bootstrap in ((None, 0), (None, 50), (0.5, 0)):
+        spy.fits.clear()
+        curve = dose_response(
+            *confounded(rng, 200), quantile, estimator=spy, n_bootstrap=n_bootstrap
+        )
+        lower, upper = curve.band(DOSES)
+        assert ((lower < curve(DOSES)) & (curve(DOSES) < upper)).all()
+        assert len(spy.fits) == 1
 
 
 def test_a_treatment_that_the_covariates_determine_warns_once(rng):

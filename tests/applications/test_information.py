@@ -3,6 +3,7 @@ import pytest
 
 from ppdre import kl_divergence, mutual_information
 from ppdre._answers.information import first_order_variance
+from ppdre.interface import Sample, SamplePair
 
 
 def correlated(rng, n_rows, rho):
@@ -26,7 +27,8 @@ def test_both_samples_add_to_the_variance(rng):
     # For a mean shift by 2 the estimate is about ½ (mean of p − mean of q)².
     p, q = rng.normal(2, size=40_000), rng.normal(size=10_000)
     expected = 4 / len(p) + 4 / len(q)
-    assert first_order_variance(2 * p - 2, 2 * q - 2) == pytest.approx(expected, rel=0.05)
+    samples = SamplePair(Sample.unweighted(p[:, None]), Sample.unweighted(q[:, None]))
+    assert first_order_variance(2 * p - 2, 2 * q - 2, samples) == pytest.approx(expected, rel=0.05)
 
 
 def test_an_overfitted_model_finds_nothing_in_independent_columns(rng, memorizer):

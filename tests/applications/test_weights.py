@@ -8,7 +8,12 @@ from scipy import stats
 from sklearn.linear_model import LogisticRegression
 
 from ppdre import LogisticPPDRE, OverlapWarning, importance_weights, stabilized_weights
-from ppdre._weights.weights import Weighting, clipped, normalized
+from ppdre._weights.importance import fit_importance
+from ppdre._weights.inputs import TwoSamples
+from ppdre._weights.weighting import Weighting, clipped
+from ppdre.normalization import normalized
+
+RAISE = {"missing": "raise", "identifiers": "raise"}
 
 
 def log_error(weights, truth):
@@ -18,7 +23,7 @@ def log_error(weights, truth):
 @pytest.mark.parametrize("cross_fit", [None, 3])
 def test_importance_weights_match_a_known_ratio(rng, cross_fit):
     source, target = rng.normal(size=(3000, 2)), rng.normal([0.7, 0], size=(1500, 2))
-    weights = importance_weights(source, target, cross_fit=cross_fit, random_state=0)
+    weights = importance_weights(source, target, balance=False, cross_fit=cross_fit, random_state=0)
     assert type(weights) is np.ndarray
     assert weights.shape == (3000,)
     assert weights.mean() == pytest.approx(1)
@@ -30,7 +35,7 @@ def test_stabilized_weights_match_a_known_ratio(rng):
     mean = covariates @ [0.4, 0.4]
     treatment = rng.normal(mean)
     truth = stats.norm.pdf(treatment, 0, np.sqrt(1.32)) / stats.norm.pdf(treatment, mean)
-    weights = stabilized_weights(treatment, covariates, random_state=0)
+    weights = stabilized_weights(treatment, covariates, balance=False, random_state=0)
     assert weights.mean() == pytest.approx(1)
     assert log_error(weights, truth) < 0.15
 
@@ -43,15 +48,17 @@ def test_a_text_treatment_is_balanced(rng):
     assert abs(np.average(covariates["age"][treated], weights=weights[treated])) < 0.1
 
 
-def test_by_default_the_weights_are_the_ratio_of_the_model_with_that_seed(customers):
+def test_unbalanced_weights_are_the_ratio_of_the_model_with_that_seed(customers):
     source, target = customers(500), customers(500, 0.5)
     ratio = LogisticPPDRE(random_state=3).fit(target, source).predict(source)
-    assert importance_weights(source, target, random_state=3) == pytest.approx(ratio / ratio.mean())
+    assert importance_weights(source, target, balance=False, random_state=3) == pytest.approx(
+        ratio / ratio.mean()
+    )
 
 
 def test_the_fitted_model_takes_the_users_table(customers, normals):
     source, target = customers(200), customers(200, 0.5)
-    fitted = Weighting(normals).importance(source, target, "raise", "raise", 0)
+    fitted = fit_importance(TwoSamples.encode(source, target, **RAISE), Weighting(normals), 0)
     (model,) = fitted.estimators
     assert normalized(model.predict_log(source.iloc[:, ::-1])) == pytest.approx(fitted.weights)
     assert "plan=plus" in model.get_feature_names_out()
@@ -61,7 +68,7 @@ def test_the_fitted_model_takes_the_users_table(customers, normals):
 @pytest.mark.parametrize(("own", "used"), [(None, 5), (7, 7)])
 def test_an_estimator_keeps_its_own_seed(rng, normals, own, used):
     weighting = Weighting(normals.set_params(random_state=own))
-    fitted = weighting.importance(*rng.normal(size=(2, 50)), "raise", "raise", 5)
+    fitted = fit_importance(TwoSamples.encode(*rng.normal(size=(2, 50)), **RAISE), weighting, 5)
     assert fitted.estimators[0].random_state == used
 
 
@@ -82,6 +89,7 @@ def test_no_held_out_treatment_is_trained_on(rng, spy):
         assert set(product.groups) == set(joint.groups)
 
 
+@pytest.mark.filterwarnings("ignore::ppdre.OverlapWarning")
 def test_tempering_comes_before_clipping(rng, normals):
     source, target = rng.normal(size=500), rng.normal(1, size=500)
     plain = importance_weights(source, target, estimator=normals)
@@ -114,7 +122,16 @@ def test_uneven_weights_warn(rng, normals):
 
 @pytest.mark.parametrize(
     "option",
-    [{"clip": 0.99}, {"clip": "10"}, {"temper": 2}, {"temper": np.nan}, {"cross_fit": True}],
+    [
+        {"clip": 0.99},
+        {"clip": "10"},
+        {"temper": 2},
+        {"temper": np.nan},
+        {"cross_fit": True},
+        {"balance": "x0"},
+        {"balance": None},
+        {"balance": ["age"]},
+    ],
 )
 def test_bad_options_are_named(rng, option):
     with pytest.raises(ValueError, match=next(iter(option))):

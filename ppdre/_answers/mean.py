@@ -1,0 +1,180 @@
+"""The mean, in a target population, of something measured on the source alone."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+
+from .._core.checks import make_generator
+from .._core.types import Floats, Groups, Seed, Table
+from .._tables.encoding.alignment import check_same_rows
+from .._weights.balancing import BESIDE_A_REGRESSION
+from .._weights.diagnosis import Diagnosis, collecting, short_name, warn
+from .._weights.features import Features, chunks
+from .._weights.importance import fit_importance, review_importance
+from .._weights.inputs import TwoSamples, column_label, numeric_column
+from .._weights.weighting import Balance, FittedWeights, Weighting
+from ..interface import RatioEstimator
+from .estimate import Estimate, moved_by_adjustments, outcome_limits, sampling_error
+from .outcome import (
+    MODEL_FOLDS,
+    RIDGE_FOLDS,
+    Extrapolation,
+    check_outcome_model,
+    fits_by_fold,
+    fold_numbers,
+)
+from .regressors import Regressors
+from .ridge import Ridge
+
+
+def target_mean(
+    values: Table,
+    source: Table,
+    target: Table,
+    *,
+    outcome_model: BaseEstimator | None = None,
+    source_weight: ArrayLike | None = None,
+    target_weight: ArrayLike | None = None,
+    groups: Groups | None = None,
+    balance: Balance = True,
+    estimator: RatioEstimator | None = None,
+    cross_fit: int | None = None,
+    clip: float | None = None,
+    temper: float = 1.0,
+    missing: str = "raise",
+    identifiers: str = "raise",
+    random_state: Seed = None,
+) -> Estimate:
+    """Estimate the mean that `values` would have in the population of `target`.
+
+    A cross-fitted regression of the values is averaged over the target, and the weighted mean of
+    its residuals is added. That is right if either the regression or the weights are, provided
+    that the values depend on the columns in the same way in both populations.
+
+    Parameters
+    ----------
+    values : array or Series
+        One number for each row of `source`: a survey's answers, or a model's losses on rows that
+        it was not trained on.
+    source, target : array or DataFrame
+        Two samples of the same columns.
+    outcome_model : scikit-learn regressor, optional
+        Copied, and fitted on the encoded columns in five folds. The default is a ridge regression
+        on the features that the weights balance.
+    source_weight, target_weight, groups, balance, estimator, cross_fit, clip, temper
+        As in `importance_weights`.
+    missing, identifiers, random_state
+        As in `importance_weights`.
+
+    Returns
+    -------
+    Estimate
+
+    Warns
+    -----
+    OverlapWarning
+        Once for each warning of the result's `diagnosis`.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> source, target = rng.normal(0, 1, 500), rng.normal(0.5, 1, 500)
+    >>> values = 2 * source + rng.normal(size=500)
+    >>> low, high = target_mean(values, source, target, random_state=0).interval()
+    >>> low < 1 < high
+    True
+    """
+    weighting = Weighting(estimator, cross_fit, clip, temper, balance, BESIDE_A_REGRESSION)
+    check_outcome_model(outcome_model)
+    numbers = numeric_column("values", values)
+    check_same_rows({"values": values, "source": source})
+    with collecting() as messages:
+        samples = TwoSamples.encode(
+            source,
+            target,
+            missing=missing,
+            identifiers=identifiers,
+            source_weight=source_weight,
+            target_weight=target_weight,
+            groups=groups,
+        )
+    rng = make_generator(random_state)
+    fitted = fit_importance(samples, weighting, rng)
+    found = review_importance(samples, fitted)
+    found = replace(found, warnings=(*messages, *found.warnings))
+    name = short_name(column_label(values, "the values"))
+    result = weighted_mean(name, numbers, samples, fitted, found, outcome_model, rng)
+    warn(result.diagnosis.warnings)
+    return result
+
+
+def weighted_mean(
+    name: str,
+    values: Floats,
+    samples: TwoSamples,
+    fitted: FittedWeights,
+    found: Diagnosis,
+    outcome_model: BaseEstimator | None,
+    rng: np.random.Generator,
+) -> Estimate:
+    """`target_mean`, from weights that are already fitted and diagnosed."""
+    values, (target, source) = values[samples.source.kept], samples.pair
+    shares = fitted.weights / len(source)
+    at_source, at_target, bridge = _predictions(values, samples, shares, outcome_model, rng)
+    residuals = values - at_source
+    correction, average = shares @ residuals, np.average(at_target, weights=target.weights)
+    influence = np.concatenate(
+        [
+            target.weights * (at_target - average) / len(target),
+            (shares + bridge.leverage) * (residuals - correction),
+        ]
+    )
+    groups = samples.pair.groups
+    error, freedom = sampling_error(influence, None if groups is None else np.concatenate(groups))
+    error = (error**2 + bridge.squared_bias) ** 0.5
+    shift = float(correction - np.average(residuals, weights=fitted.unadjusted))
+    limits = outcome_limits(values)
+    return Estimate(
+        estimate=float(np.clip(average + correction, *limits)),
+        standard_error=error,
+        unadjusted=float(np.average(values, weights=source.weights)),
+        weights=samples.source.for_every_row(fitted.weights),
+        diagnosis=replace(
+            found, warnings=found.warnings + moved_by_adjustments(fitted, shift, error)
+        ),
+        description=f"Mean of {name} in the target",
+        _freedom=freedom,
+        _limits=limits,
+    )
+
+
+def _predictions(
+    values: Floats,
+    samples: TwoSamples,
+    shares: Floats,
+    model: BaseEstimator | None,
+    rng: np.random.Generator,
+) -> tuple[Floats, Floats, Extrapolation]:
+    """Predict each source row by the fold that has not seen it, and the target by all of them."""
+    target, source = samples.pair
+    if model is None:
+        features = Features.fit([source, target], rng)
+        folds = fold_numbers(source, RIDGE_FOLDS, rng)
+        regressors, link = Regressors.of(features, source).with_link(values, source, folds)
+        design = regressors.design()
+        ridge = Ridge.fit(design, values, source, folds)
+        at_target, wanted = np.empty(len(target)), np.zeros(design.matrix.shape[1])
+        for chunk in chunks(len(target)):
+            part = link.design_at(features.matrix(target.rows[chunk]), regressors)
+            at_target[chunk] = part @ ridge.held_out.mean(axis=0)
+            wanted += target.weights[chunk] @ part / len(target)
+        bridge = Extrapolation.across(ridge, wanted, shares)
+        return ridge.predict_held_out(design.matrix), at_target, bridge
+    at_source, at_target = np.empty(len(source)), np.zeros(len(target))
+    folds = fold_numbers(source, MODEL_FOLDS, rng)
+    for copy, unseen in fits_by_fold(model, source, values, folds, rng):
+        at_source[unseen] = np.ravel(copy.predict(source.rows[unseen]))
+        at_target += np.ravel(copy.predict(target.rows)) / MODEL_FOLDS
+    return at_source, at_target, Extrapolation()

@@ -1,0 +1,114 @@
+"""The features of the default regression of an outcome."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._core.samples import Sample
+from .._core.types import Floats, Integers
+from .._weights.features import Features, Kind
+from .ridge import FLAT, Design, Ridge
+
+MAX_PRODUCTS = 400  # of a treatment with the covariates
+# Blocks after those of the features' kinds.
+LINK, EXPECTED_DOSE, SHAPE, PRODUCT = range(len(Kind), len(Kind) + 4)
+N_BLOCKS = 2 * PRODUCT
+
+
+@dataclass(frozen=True)
+class Regressors:
+    """A sample's features, less their `mean`. `modifiers` may interact with a treatment."""
+
+    matrix: Floats
+    mean: Floats
+    blocks: Integers
+    parts: Integers
+    modifiers: Integers
+
+    @classmethod
+    def of(cls, features: Features, sample: Sample) -> Self:
+        kinds, parts = features.kinds, features.columns
+        bumps = kinds == Kind.BUMP
+        parts[bumps] = np.log2(4 + np.arange(bumps.sum()))  # octaves, from broad to fine
+        none = np.empty(0, int)
+        empty = cls(
+            np.empty((len(sample), 0), np.float32), np.empty(0, np.float32), none, none, none
+        )
+        return empty._extended(features.matrix(sample.rows), sample, kinds, parts, features.coarse)
+
+    def design(self, shapes: Floats | None = None, n_modified: int = 0) -> Design:
+        """Return the design [1, shapes, features, the first shapes times the modifiers].
+
+        `shapes` are functions of a treatment. The first is not shrunk.
+        """
+        shapes = np.empty((len(self.matrix), 0)) if shapes is None else shapes
+        shapes, modifiers = shapes.astype(np.float32), self.modifiers_of(n_modified)
+        products = [shape[:, None] * self.matrix[:, modifiers] for shape in shapes.T[:n_modified]]
+        matrix = np.hstack([np.ones((len(shapes), 1), np.float32), shapes, self.matrix, *products])
+        own = np.where(np.arange(1 + shapes.shape[1]) < 2, FLAT, SHAPE)
+        blocks = np.concatenate(
+            [own, self.blocks, *[PRODUCT + self.blocks[modifiers]] * n_modified]
+        )
+        parts = np.concatenate([0 * own, self.parts, *[self.parts[modifiers]] * n_modified])
+        return Design(matrix, blocks, parts * (N_BLOCKS + 1) + blocks)
+
+    def modifiers_of(self, n_modified: int) -> Integers:
+        return self.modifiers[-(MAX_PRODUCTS // max(n_modified, 1)) :]
+
+    def with_link(
+        self, outcomes: Floats, sample: Sample, folds: Integers, shapes: Floats | None = None
+    ) -> tuple[Self, "Link"]:
+        """Add curves of a linear prediction, which follow prices, counts and chances."""
+        kept = slice(np.count_nonzero(self.blocks == Kind.COLUMN))
+        columns = replace(
+            self,
+            matrix=self.matrix[:, kept],
+            blocks=self.blocks[kept],
+            parts=self.parts[kept],
+            modifiers=self.modifiers[:0],
+        )
+        slopes = Ridge.fit(columns.design(shapes), outcomes, sample, folds).held_out[
+            :, -kept.stop :
+        ]
+        index = np.sum(columns.matrix * slopes[folds], axis=1, keepdims=True)
+        curves = Features.fit([Sample.unweighted(index)], np.random.default_rng(0))
+        added = curves.matrix(index)[:, 1:]
+        return self._extended(added, sample, LINK, 0, False), Link(slopes.mean(axis=0), curves)
+
+    def with_expected_dose(self, doses: Floats, sample: Sample, folds: Integers) -> Self:
+        """Set the confounded direction apart, or shrinkage credits the dose with its effect."""
+        expected = self.matrix @ Ridge.fit(self.design(), doses, sample, folds).coefficients[1:]
+        added = (expected / (expected.std() or 1.0)).astype(np.float32)[:, None]
+        return self._extended(added, sample, EXPECTED_DOSE, 0, True)
+
+    def _extended(
+        self, added: Floats, sample: Sample, blocks: ArrayLike, parts: ArrayLike, modify: ArrayLike
+    ) -> Self:
+        mean, ones = (
+            sample.weights.astype(np.float32) @ added / len(sample),
+            np.ones(added.shape[1], int),
+        )
+        return type(self)(
+            np.hstack([self.matrix, added - mean]),
+            np.append(self.mean, mean),
+            np.append(self.blocks, ones * blocks),
+            np.append(self.parts, ones * parts),
+            np.append(self.modifiers, len(self.mean) + np.flatnonzero(ones * modify)),
+        )
+
+
+@dataclass(frozen=True)
+class Link:
+    """Curves of a linear function of the standardised columns."""
+
+    slopes: Floats
+    curves: Features
+
+    def design_at(self, features: Floats, regressors: Regressors) -> Floats:
+        """Return the rows of `regressors.design()` for the features of other rows."""
+        columns = slice(len(self.slopes))
+        index = (features[:, columns] - regressors.mean[columns]) @ self.slopes
+        centred = np.hstack([features, self.curves.matrix(index[:, None])[:, 1:]]) - regressors.mean
+        return np.insert(centred, 0, 1, axis=1)

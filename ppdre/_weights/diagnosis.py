@@ -1,0 +1,165 @@
+"""The report on a set of weights, and the warnings that every kind of weights can get."""
+
+import textwrap
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from .._core.types import Floats
+from .._tables.encoding import OverlapWarning
+from .._tables.encoding.problems import quoted
+from .coverage import FALSE_ALARM
+
+BALANCED = 0.1  # the customary bound on a standardised mean difference
+LOW_EFFECTIVE_SHARE = 0.1
+HEAVY_TAIL = 0.7
+N_LARGEST = 5
+SHOWN_COLUMNS = 10
+SHOWN_CHARACTERS = 48
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Diagnosis:
+    """The outcome of `diagnose` or `diagnose_treatment`. Print it for a report.
+
+    Attributes
+    ----------
+    n_source, n_target : int
+        Rows in each sample. For a treatment, both count all the rows.
+    effective_sample_size : float
+        (Σw)² / Σw²: the number of unweighted rows, or of groups, that would be as informative.
+    largest_weights : Series
+        The five largest at mean 1, under the source's row labels.
+    pareto_k : float
+        Tail shape of the weights. Above 0.5 their variance is infinite, and above 0.7 weighted
+        means are unreliable. NaN if there are too few distinct large weights to tell.
+    uncovered : float
+        Share of the target's rows in a region that holds at most 0.1% of the source's. For a
+        treatment, the share of an arm in such a region of another arm.
+    balance : DataFrame
+        A row for each encoded column. `before` and `after` hold `measure`; `outside` is the share
+        of the target beyond the source's range, or of an arm beyond another's.
+    measure : str
+        What `before` and `after` are: standardised mean differences or, for a continuous
+        treatment, correlations with it.
+    arms : DataFrame or None
+        For a treatment with a few values, each one's `rows` and `effective_sample_size`.
+    warnings : tuple of str
+        What is wrong, and what to do about it. Empty if nothing was found.
+    """
+
+    n_source: int
+    n_target: int
+    effective_sample_size: float
+    largest_weights: pd.Series
+    pareto_k: float
+    uncovered: float
+    balance: pd.DataFrame
+    warnings: tuple[str, ...] = ()
+    measure: str = "standardised mean difference (source − target)"
+    arms: pd.DataFrame | None = None
+
+    def __repr__(self) -> str:
+        size, n_rows = self.effective_sample_size, self.n_source
+        tail = "too few distinct weights" if np.isnan(self.pareto_k) else f"{self.pareto_k:.2f}"
+        shown = most_imbalanced(self.balance, SHOWN_COLUMNS).rename(index=short_name)
+        arms = () if self.arms is None else self.arms.head(SHOWN_COLUMNS).itertuples()
+        lines = [
+            f"Effective sample size   {size:,.0f} of {n_rows:,} ({size / n_rows:.0%})",
+            *(f"  given {short_name(arm):<15} {own:,.0f} of {n:,}" for arm, n, own in arms),
+            f"Largest weights         {', '.join(f'{w:,.2f}' for w in self.largest_weights)}",
+            f"Tail shape (Pareto k)   {tail}",
+            f"Rows uncovered          {self.uncovered:.1%}",
+            "",
+            f"Balance of {len(shown)} of {len(self.balance)} columns: {self.measure}",
+            shown[["before", "after"]].to_string(float_format="{:+.3f}".format, index_names=False),
+            *warning_lines(self.warnings),
+        ]
+        return "\n".join(lines)
+
+
+def warning_lines(messages: Iterable[str]) -> list[str]:
+    return [f"\n{textwrap.fill(f'Warning: {text}', 88)}" for text in messages]
+
+
+def balance_table(names: list[str], before: Floats, after: Floats, outside: Floats) -> pd.DataFrame:
+    columns = {"before": before, "after": after, "outside": outside}
+    return pd.DataFrame(columns, index=pd.Index(names, name="column"))
+
+
+def largest_weights(weights: Floats, labels: pd.Index) -> pd.Series:
+    return pd.Series(weights, index=labels, name="weight").nlargest(N_LARGEST)
+
+
+def most_imbalanced(balance: pd.DataFrame, n_columns: int) -> pd.DataFrame:
+    """The columns that differ most, whether before or after weighting."""
+    worst = balance[["before", "after"]].abs().max(axis=1).to_numpy()
+    return balance.iloc[np.argsort(-worst, kind="stable")[:n_columns]]
+
+
+def short_name(name: str) -> str:
+    """One line, shortened in the middle: the level of a category is at the end of its name."""
+    text, half = " ".join(name.split()), SHOWN_CHARACTERS // 2
+    return text if len(text) <= SHOWN_CHARACTERS else f"{text[:half]}…{text[1 - half :]}"
+
+
+def uneven_weights(rows: str, size: float, even_size: float, pareto_k: float) -> Iterator[str]:
+    """`even_size` is what the `rows` would count for without these weights."""
+    if size < LOW_EFFECTIVE_SHARE * even_size:
+        yield (
+            f"Poor overlap: a few rows carry most of the weight, so the {rows} count for about "
+            f"{size:,.0f} and weighted results will be noisy."
+        )
+    elif pareto_k > HEAVY_TAIL and size < even_size / 2:
+        yield (
+            f"The weights have a heavy tail (Pareto k {pareto_k:.2f}, above {HEAVY_TAIL}), a "
+            "sign of poor overlap: a single row can swing a weighted result."
+        )
+
+
+def poor_balance(after: pd.Series, noise: float, problem: str) -> Iterator[str]:
+    """`noise` is the standard error of an entry of `after`."""
+    limit = max(BALANCED, noise * stats.norm.isf(FALSE_ALARM / 2 / len(after)))
+    if (left := after.abs())[left > limit].size:
+        yield (
+            f"The weights leave {problem} {worst(left[left > limit], '.2f')}. Results that depend "
+            "on these columns stay biased. Use balanced weights, neither clipped nor tempered; if "
+            "these are such weights, the overlap is poor."
+        )
+
+
+def advised(remedy: str, *problems: str) -> tuple[str, ...]:
+    """The problems have one remedy, so the first carries it."""
+    return tuple(f"{text} {remedy}" for text in problems[:1]) + problems[1:]
+
+
+def worst(values: pd.Series, style: str) -> str:
+    """Name the three columns with the largest values, and count the rest."""
+    first = values.sort_values(ascending=False, kind="stable").iloc[:3]
+    text = ", ".join(f"{quoted(name)} ({value:{style}})" for name, value in first.items())
+    return text + (f" and {len(values) - 3} more" if len(values) > 3 else "")
+
+
+@contextmanager
+def collecting() -> Iterator[list[str]]:
+    """Hold back overlap warnings, such as the encoder's, so that they can join a diagnosis."""
+    messages: list[str] = []
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", OverlapWarning)
+        yield messages
+    for warning in caught:
+        if issubclass(warning.category, OverlapWarning):
+            messages.append(str(warning.message))
+        else:
+            warnings.warn(warning.message, stacklevel=4)
+
+
+def warn(messages: Iterable[str]) -> None:
+    """Call it from a public function, so that each warning points at that function's caller."""
+    for message in messages:
+        warnings.warn(message, OverlapWarning, stacklevel=3)

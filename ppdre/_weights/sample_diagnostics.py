@@ -1,0 +1,133 @@
+"""Whether weights on one sample can stand in for another."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from .._core.checks import check_weights
+from .._core.types import Floats, Groups, Table
+from .._tables.encoding.alignment import check_same_rows
+from ..interface import MIN_ROWS
+from .coverage import Coverage, Scores
+from .diagnosis import (
+    Diagnosis,
+    advised,
+    balance_table,
+    collecting,
+    largest_weights,
+    poor_balance,
+    uneven_weights,
+    warn,
+    worst,
+)
+from .inputs import Rows, TwoSamples
+from .measures import effective_sample_size, mean_gaps, pareto_shape
+
+REMEDY = (
+    "Restrict the target to what the source covers, leave out columns that differ only by design "
+    "(such as the date of an export), or collect source rows of the missing kind."
+)
+
+
+def diagnose(
+    source: Table,
+    target: Table,
+    weights: ArrayLike,
+    *,
+    source_weight: ArrayLike | None = None,
+    target_weight: ArrayLike | None = None,
+    groups: Groups | None = None,
+    missing: str = "raise",
+    identifiers: str = "raise",
+) -> Diagnosis:
+    """Check how well weights on `source` stand in for `target`.
+
+    Parameters
+    ----------
+    source, target : array or DataFrame
+        Two samples of the same columns.
+    weights : array of shape (rows of source,)
+        Non-negative, from any method and at any scale. They take the place of `source_weight`,
+        as those of `importance_weights` do.
+    source_weight, target_weight, groups, missing, identifiers
+        As in `importance_weights`.
+
+    Returns
+    -------
+    Diagnosis
+
+    Warns
+    -----
+    OverlapWarning
+        Once for each entry of `Diagnosis.warnings`.
+    """
+    with collecting() as messages:
+        samples = TwoSamples.encode(
+            source,
+            target,
+            missing=missing,
+            identifiers=identifiers,
+            source_weight=source_weight,
+            target_weight=target_weight,
+            groups=groups,
+        )
+    samples.check_row_counts(MIN_ROWS)
+    found = examine_samples(samples, given_weights(weights, samples.source, {"source": source}))
+    found = replace(found, warnings=(*messages, *found.warnings))
+    warn(found.warnings)
+    return found
+
+
+def given_weights(weights: ArrayLike, rows: Rows, beside: dict[str, Table]) -> Floats:
+    """Return a user's weights at mean 1, for the rows of positive design weight."""
+    scaled = check_weights("weights", weights, len(rows.kept))[rows.kept]
+    check_same_rows(beside | {"weights": weights})
+    if not scaled.any():
+        raise ValueError("weights is zero in every row that has a positive design weight.")
+    scaled = scaled / scaled.max()
+    return scaled / scaled.mean()
+
+
+def sample_gaps(samples: TwoSamples, weights: Floats) -> Floats:
+    target = samples.target.sample
+    return mean_gaps(samples.source.sample, target, (weights, target.weights))
+
+
+def examine_samples(samples: TwoSamples, weights: Floats, *, forest: bool = True) -> Diagnosis:
+    """Diagnose without warning. Without the `forest`, `uncovered` is NaN."""
+    source, target = samples.source.sample, samples.target.sample
+    coverage = Coverage.measure(source, target, Scores.measure(source, target) if forest else None)
+    gaps = sample_gaps(samples, source.weights), sample_gaps(samples, weights)
+    balance = balance_table(samples.encoder.encoded_names, *gaps, coverage.outside)
+    size, tail = effective_sample_size(weights, source.groups), pareto_shape(weights)
+    even_size = effective_sample_size(source.weights, source.groups)
+    noise = np.sqrt(1 / size + 1 / effective_sample_size(target.weights, target.groups))
+    apart = "the means apart, by this many standard deviations, in"
+    return Diagnosis(
+        n_source=len(source),
+        n_target=len(target),
+        effective_sample_size=size,
+        largest_weights=largest_weights(weights, samples.source.labels),
+        pareto_k=tail,
+        uncovered=coverage.uncovered,
+        balance=balance,
+        warnings=advised(
+            REMEDY,
+            *_poor_coverage(coverage, balance["outside"]),
+            *uneven_weights(f"{len(source):,} rows", size, even_size, tail),
+            *poor_balance(balance["after"], noise, apart),
+        ),
+    )
+
+
+def _poor_coverage(coverage: Coverage, outside: pd.Series) -> Iterator[str]:
+    if coverage.lacking:
+        columns = worst(outside[coverage.alarming], ".0%")
+        where = f" The target has values that the source never reaches in {columns}."
+        yield (
+            f"Poor overlap: about {coverage.lacking:.0%} of the target's rows are unlike almost "
+            f"every source row, and no weights can stand in for them.{where * bool(columns)}"
+        )

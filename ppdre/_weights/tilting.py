@@ -1,0 +1,97 @@
+"""Exponential tilting: the weights nearest in entropy to a start that give features set means."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+
+from .._core.types import Floats
+from .features import chunks
+
+MAX_STEPS = 100
+MAX_EXPONENT = 600.0
+LONGEST_MOVE = 30.0  # of any row's log weight, in one step
+
+
+class Tilt(NamedTuple):
+    """`gaps` are the weighted means less the goal. `slopes` start with the intercept."""
+
+    weights: Floats
+    slopes: Floats
+    gaps: Floats
+
+
+@dataclass(frozen=True)
+class Tilting:
+    """Weights clip(start × exp(θ₀ + θ · features), *bounds) of mean 1, with means near `goal`.
+
+    θ minimises the convex dual, plus `penalty` ‖θ‖² / 2. With no penalty the means are exact, if
+    any such weights exist. `start` is positive with mean 1.
+    """
+
+    features: Floats
+    goal: Floats
+    start: Floats
+    bounds: tuple[float, float] = (0.0, np.inf)
+
+    def solve(self, penalty: float, tolerance: float, slopes: Floats | None = None) -> Tilt:
+        """Take damped Newton steps until the next would gain less than `tolerance`."""
+        goal = np.append(1.0, self.goal)
+        slopes = np.zeros(len(goal)) if slopes is None else slopes
+        ridge = np.append(0.0, np.full(len(self.goal), penalty))
+        exponent = np.log(self.start) + self._combined(slopes)
+        for _ in range(MAX_STEPS):
+            weights = self._weights(exponent)
+            gradient = self._means(weights) - goal + ridge * slopes
+            free = (weights > self.bounds[0]) & (weights < self.bounds[1])
+            step = self._newton_step(np.where(free, weights, 1e-6 * weights), gradient, ridge)
+            if not (gain := -gradient @ step) > tolerance:
+                break
+            move = self._combined(step)
+            length = min(1.0, LONGEST_MOVE / max(move.max(), 1e-300))
+            for _ in range(40):
+                rise = self._rise(exponent, length * move) - length * goal @ step
+                rise += length * (ridge * step) @ (slopes + length * step / 2)
+                if rise < -1e-4 * length * gain:
+                    break
+                length /= 2
+            else:
+                break
+            slopes, exponent = slopes + length * step, exponent + length * move
+        weights = self._weights(exponent)
+        return Tilt(weights, slopes, self._means(weights) - goal)
+
+    def _combined(self, slopes: Floats) -> Floats:
+        return slopes[0] + (self.features @ slopes[1:].astype(self.features.dtype)).astype(float)
+
+    def _weights(self, exponent: Floats) -> Floats:
+        return np.exp(exponent.clip(-MAX_EXPONENT, MAX_EXPONENT)).clip(*self.bounds)
+
+    def _means(self, weights: Floats) -> Floats:
+        cast = self._cast(weights)
+        sums = np.sum([cast[c] @ self.features[c] for c in chunks(len(cast))], axis=0, dtype=float)
+        return np.append(weights.sum(), sums) / len(weights)
+
+    def _cast(self, weights: Floats) -> Floats:
+        # Subnormal numbers would slow every product a hundredfold.
+        return np.where(weights > 1e-20, weights, 0).astype(self.features.dtype)
+
+    def _rise(self, exponent: Floats, move: Floats) -> float:
+        """The mean integral of the weights along a move, in a form that keeps small ones exact."""
+        low, high = (np.log(max(bound, 1e-300)) - exponent for bound in self.bounds)
+        first, last = np.clip(0, low, high), np.clip(move, low, high)
+        weights = self._weights(exponent)
+        growth = weights * np.expm1(last - first)
+        return float(np.mean(growth + (weights + growth) * (move - last) + weights * first))
+
+    def _newton_step(self, curvature: Floats, gradient: Floats, ridge: Floats) -> Floats:
+        hessian, roots = np.zeros((len(gradient),) * 2), np.sqrt(self._cast(curvature))[:, None]
+        for chunk in chunks(len(curvature)):
+            scaled = np.hstack([roots[chunk], roots[chunk] * self.features[chunk]])
+            hessian += scaled.T @ scaled
+        hessian /= len(curvature)
+        # Redundant features make it singular, and rounding must not then make it indefinite.
+        rounding = 10 * np.finfo(self.features.dtype).eps * np.linalg.norm(hessian, np.inf)
+        hessian[np.diag_indices_from(hessian)] += ridge + max(float(rounding), 1e-300)
+        return -cho_solve(cho_factor(hessian, check_finite=False), gradient, check_finite=False)

@@ -1,0 +1,199 @@
+"""Whether weights make a treatment independent of the covariates."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from .._core.samples import Sample
+from .._core.types import Floats, Table
+from .._tables.encoding.problems import quoted
+from ..interface import MIN_ROWS
+from .coverage import Coverage, Scores
+from .diagnosis import (
+    Diagnosis,
+    advised,
+    balance_table,
+    collecting,
+    largest_weights,
+    poor_balance,
+    uneven_weights,
+    warn,
+    worst,
+)
+from .inputs import Study, check_row_count
+from .measures import correlations, effective_sample_size, largest, mean_gaps, pareto_shape
+from .sample_diagnostics import given_weights
+
+N_TREES = 30
+NO_OVERLAP = 0.9
+REMEDY = (
+    "Keep to the rows that could have had any of the treatments, and leave out covariates that "
+    "only restate the treatment, but never a confounder."
+)
+TWO_ARMS = ' The effect among such rows is estimand="overlap" of treatment_effect.'
+
+
+def diagnose_treatment(
+    treatment: Table,
+    covariates: Table,
+    weights: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
+    missing: str = "raise",
+    identifiers: str = "raise",
+) -> Diagnosis:
+    """Check how well weights make rows with different treatments comparable.
+
+    A treatment with a few values is judged by the differences in means between its arms, and any
+    other by its correlation with each covariate. Overlap is judged on the weighted rows, so
+    weights for the effect on the treated are not blamed for controls that they leave out.
+
+    Parameters
+    ----------
+    treatment, covariates, sample_weight, groups, missing, identifiers
+        As in `stabilized_weights`.
+    weights : array of shape (rows,)
+        Non-negative, from any method and at any scale. They take the place of `sample_weight`.
+
+    Returns
+    -------
+    Diagnosis
+
+    Warns
+    -----
+    OverlapWarning
+        Once for each entry of `Diagnosis.warnings`.
+    """
+    with collecting() as messages:
+        study = Study.encode(
+            treatment,
+            covariates,
+            missing=missing,
+            identifiers=identifiers,
+            sample_weight=sample_weight,
+            groups=groups,
+        )
+    check_row_count("treatment", len(study.sample), MIN_ROWS)
+    scaled = given_weights(weights, study.covariates, {"covariates": covariates})
+    for name, rows in zip(study.arm_names, study.members, strict=True):
+        if not scaled[rows].any():
+            raise ValueError(f"weights is zero in every row with the treatment {quoted(name)}.")
+    found = examine_study(study, scaled)
+    found = replace(found, warnings=(*messages, *found.warnings))
+    warn(found.warnings)
+    return found
+
+
+def treatment_gaps(study: Study, weights: Floats) -> Floats:
+    """Each covariate's largest gap between an arm and the rest, or else its correlation."""
+    if study.arms is None:
+        return correlations(study.treatment, study.sample.rows, weights)
+    take, arms = study.sample.take, study.members[len(study.members) == 2 :]
+    gaps = [mean_gaps(take(arm), take(~arm), (weights[arm], weights[~arm])) for arm in arms]
+    return largest(np.array(gaps))
+
+
+def examine_study(study: Study, weights: Floats, *, forest: bool = True) -> Diagnosis:
+    """Diagnose without warning. Without the `forest`, `uncovered` is NaN."""
+    sample, remedy = study.sample, REMEDY
+    names, size = study.encoder.encoded_names, effective_sample_size(weights, sample.groups)
+    even_size, tail = effective_sample_size(sample.weights, sample.groups), pareto_shape(weights)
+    gaps = treatment_gaps(study, sample.weights), treatment_gaps(study, weights)
+    if study.arms is None:
+        whole = _dose_coverage(study, forest)
+        balance = balance_table(names, *gaps, np.zeros(len(names)))
+        uncovered, arms, measure = whole.uncovered, None, "correlation with the treatment"
+        messages = [
+            *_unseen_doses(whole),
+            *uneven_weights(f"{len(sample):,} rows", size, even_size, tail),
+            *poor_balance(balance["after"], size**-0.5, "the treatment correlated with"),
+        ]
+    else:
+        coverages = _arm_coverages(study, weights, forest)
+        balance = balance_table(names, *gaps, np.max([c.outside for c in coverages], axis=0))
+        uncovered, arms = max(c.uncovered for c in coverages), _arm_sizes(study, weights)
+        contrast = " − ".join(study.arm_names[::-1]) if len(arms) == 2 else "an arm − the rest"
+        measure = f"standardised mean difference ({contrast})"
+        if len(arms) == 2 and max(c.lacking for c in coverages) <= NO_OVERLAP:
+            remedy += TWO_ARMS
+        sizes = arms["effective_sample_size"]
+        noise = np.sqrt(np.sum(1 / sizes.nsmallest(2)))
+        smallest = _arm_sizes(study, sample.weights)["effective_sample_size"].min()
+        rows = f"{arms['rows'].iloc[sizes.argmin()]:,} rows given {quoted(sizes.idxmin())}"
+        apart = "the arms' means apart, by this many standard deviations, in"
+        messages = [
+            *_unseen_arms(study, coverages),
+            *uneven_weights(rows, sizes.min(), smallest, tail),
+            *poor_balance(balance["after"], noise, apart),
+        ]
+    return Diagnosis(
+        n_source=len(sample),
+        n_target=len(sample),
+        effective_sample_size=size,
+        largest_weights=largest_weights(weights, study.covariates.labels),
+        pareto_k=tail,
+        uncovered=uncovered,
+        balance=balance,
+        warnings=advised(remedy, *messages),
+        measure=measure,
+        arms=arms,
+    )
+
+
+def _arm_sizes(study: Study, weights: Floats) -> pd.DataFrame:
+    sizes = [effective_sample_size(weights * arm, study.sample.groups) for arm in study.members]
+    columns = {"rows": np.sum(study.members, axis=1), "effective_sample_size": sizes}
+    return pd.DataFrame(columns, index=pd.Index(study.arm_names, name="treatment"))
+
+
+def _arm_coverages(study: Study, weights: Floats, forest: bool) -> list[Coverage]:
+    """How well each arm covers the weighted rows of the others."""
+    weighted = replace(study.sample, weights=weights + 1e-300)
+    pairs = [(weighted.take(arm), weighted.take(~arm)) for arm in study.members]
+    scores: list[Scores | None] = [None] * len(pairs)
+    if forest and len(pairs) == 2:
+        first = Scores.measure(*pairs[0], N_TREES)
+        scores = [first, first.swapped()]
+    elif forest:
+        scores = [Scores.measure(*pair, N_TREES) for pair in pairs]
+    return [Coverage.measure(*pair, own) for pair, own in zip(pairs, scores, strict=True)]
+
+
+def _dose_coverage(study: Study, forest: bool) -> Coverage:
+    """How well the rows cover every pairing of a dose with covariates."""
+    pair = study.permuted(np.random.default_rng(0))
+    assert pair.joint.groups is not None
+    # Apart, so that no row stands on both sides with the same covariates.
+    half = pair.joint.groups % 2 == 0
+    seen, every = (
+        Sample(part.rows, part.weights, study.sample.groups).take(rows)
+        for part, rows in ((pair.joint, half), (pair.product, ~half))
+    )
+    return Coverage.measure(seen, every, Scores.measure(seen, every, N_TREES) if forest else None)
+
+
+def _unseen_doses(coverage: Coverage) -> Iterator[str]:
+    if coverage.lacking:
+        yield (
+            f"Poor overlap: about {coverage.lacking:.0%} of the pairings of a dose with a row are "
+            f"unlike any that was observed, and no weights can stand in for them."
+        )
+
+
+def _unseen_arms(study: Study, coverages: list[Coverage]) -> Iterator[str]:
+    arm = int(np.argmax([coverage.lacking for coverage in coverages]))
+    if share := coverages[arm].lacking:
+        alarming = np.max([c.outside * c.alarming for c in coverages], axis=0)
+        outside = pd.Series(alarming, index=study.encoder.encoded_names)
+        columns = worst(outside[outside > 0], ".0%")
+        verdict = "No" if share > NO_OVERLAP else "Poor"
+        where = f" One arm has values that another never reaches in {columns}."
+        yield (
+            f"{verdict} overlap: about {share:.0%} of the other rows are "
+            f"unlike almost every row given {quoted(study.arm_names[arm])}, and no weights can "
+            f"stand in for them.{where * bool(columns)}"
+        )

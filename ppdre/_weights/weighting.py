@@ -1,0 +1,182 @@
+"""The steps from a ratio to weights, in their order: cross-fit, balance, temper, clip."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import TypeAlias
+
+import numpy as np
+
+from .._core.types import Floats
+from .._tables.encoding import TableEncoder
+from .._tables.encoding.problems import listed
+from ..interface import RatioEstimator
+from ..normalization import normalized
+from .balancing import STRENGTHS, balanced, raked
+from .diagnosis import BALANCED, Diagnosis, advised, uneven_weights, worst
+from .fitting import rows_needed
+from .inputs import Rows
+from .measures import effective_sample_size
+
+Balance: TypeAlias = bool | str | Sequence[str | int]
+MUCH_SEPARATED = 0.25
+
+
+@dataclass(frozen=True)
+class Weighting:
+    """The options that turn a ratio into weights."""
+
+    estimator: RatioEstimator | None = None
+    cross_fit: int | None = None
+    clip: float | None = None
+    temper: float = 1.0
+    balance: Balance = "auto"
+    strengths: tuple[float, ...] = STRENGTHS
+
+    def __post_init__(self) -> None:
+        rows_needed(self.cross_fit)
+        if self.clip is not None and not (isinstance(self.clip, Real) and self.clip > 1):
+            raise ValueError(
+                f"clip is the largest weight allowed at mean 1, so it must be a number above 1; "
+                f"got {self.clip!r}."
+            )
+        if not (isinstance(self.temper, Real) and 0 <= self.temper <= 1):
+            raise ValueError(f"temper must be a number from 0 to 1; got {self.temper!r}.")
+        if isinstance(self.balance, str):
+            known = self.balance == "auto"
+        else:
+            known = isinstance(self.balance, bool | np.bool_) or np.iterable(self.balance)
+        if not known:
+            raise ValueError(
+                f'balance must be "auto", True, False or a list of columns; got {self.balance!r}.'
+            )
+
+    @property
+    def balances(self) -> bool:
+        if isinstance(self.balance, str):
+            return self.estimator is None
+        return np.iterable(self.balance) or bool(self.balance)
+
+    @property
+    def exact(self) -> list[str | int]:
+        """The columns to balance exactly."""
+        return [] if isinstance(self.balance, str | bool | np.bool_) else list(self.balance)
+
+    def exact_columns(self, encoder: TableEncoder) -> list[int]:
+        """Return the positions, among the encoded columns, of those to balance exactly."""
+        names = [column_name(column, encoder.columns) for column in self.exact]
+        owners = [part.name for part in encoder.parts for _ in part.encoded_names]
+        if unknown := [name for name in names if name not in owners]:
+            raise ValueError(
+                f"balance names {listed(unknown)}, but the columns are "
+                f"{listed(dict.fromkeys(owners))}."
+            )
+        return [position for position, owner in enumerate(owners) if owner in names]
+
+    def matched(
+        self, start: Floats, features: Floats, goal: Floats, deviations: Floats, n_rows: float
+    ) -> Floats:
+        """Balance `features` against `goal`, then bring `deviations` to a mean of exactly 0."""
+        weights = balanced(features, goal, start, n_rows, self.strengths)
+        if not deviations.shape[1]:
+            return weights
+        if (exact := raked(deviations, weights)) is None:
+            raise ValueError(
+                f"No weights balance {listed(self.exact)} exactly: some of their values, or "
+                "combinations of them, occur on one side only. List fewer columns to balance, or "
+                "keep to the rows that overlap."
+            )
+        return exact
+
+    def adjusted(self, weights: Floats, rows: Rows) -> Floats:
+        """Temper what the design weights were multiplied by, then clip the product."""
+        if self.temper != 1:
+            design = np.log(rows.sample.weights)
+            factor = np.log(weights.clip(min=1e-300)) - design
+            weights = normalized(design + self.temper * factor)
+        if self.clip is None:
+            return weights
+        # Rows without design weight count towards the mean of 1 too.
+        return clipped(weights, max(self.clip * rows.kept.mean(), 1.0))
+
+
+@dataclass(frozen=True)
+class FittedWeights:
+    """Weights of mean 1 for the rows of positive design weight, at each step of their making."""
+
+    weighting: Weighting
+    estimators: tuple[RatioEstimator, ...]
+    separated: float
+    rows: Rows
+    plain: Floats
+    unadjusted: Floats
+    weights: Floats
+
+    def reviewed(
+        self, found: Diagnosis, gaps: Callable[[Floats], Floats], remedy: str
+    ) -> Diagnosis:
+        """Add what only the making of the weights can tell to a diagnosis of them.
+
+        Balanced weights pass a check of means almost by construction, and clipped ones a check of
+        their spread, so the plain ratio is looked at too.
+        """
+        messages = list(found.warnings)
+        if self.separated > MUCH_SEPARATED:  # all else follows from this
+            messages = [text for text in messages if "no weights can" in text][:1] or [
+                f"Poor overlap: the ratio tells about {self.separated:.0%} of the rows apart from "
+                f"every row that they are compared with, and no weights can make up for that. "
+                f"{remedy}"
+            ]
+        elif found.arms is None and not any("count for about" in text for text in messages):
+            sample = self.rows.sample
+            size, even_size = (
+                effective_sample_size(w, sample.groups) for w in (self.plain, sample.weights)
+            )
+            rows = f"{len(sample):,} rows, by the plain ratio,"
+            uneven = uneven_weights(rows, size, even_size, np.nan)
+            messages += uneven if messages else advised(remedy, *uneven)
+        return replace(found, warnings=(*messages, *self._bias_left(found, gaps)))
+
+    @property
+    def adjustments(self) -> str:
+        """Name the options that changed the weights, if any did."""
+        if np.allclose(self.weights, self.unadjusted, rtol=1e-9, atol=0):
+            return ""
+        used = {"tempering": self.weighting.temper != 1, "clipping": self.weighting.clip}
+        return " and ".join(name for name, value in used.items() if value)
+
+    def _bias_left(self, found: Diagnosis, gaps: Callable[[Floats], Floats]) -> Iterator[str]:
+        if not (options := self.adjustments):
+            return
+        if self.weighting.exact:
+            yield f"The exact balance of {listed(self.weighting.exact)} is undone by {options}."
+        with np.errstate(invalid="ignore"):
+            moved = (found.balance["after"] - gaps(self.unadjusted)).abs().fillna(0)
+        log_ratio = np.log(self.plain / self.rows.sample.weights)
+        along_ratio = abs(np.mean((self.weights - self.unadjusted) * log_ratio))
+        bias = max(float(np.linalg.norm(moved)), along_ratio / max(log_ratio.std(), 1e-3))
+        if bias > BALANCED:
+            columns = worst(moved[moved >= moved.max() / 2], ".2f")
+            yield (
+                f"The weights are biased by {options}, which can move a weighted mean by about "
+                f"{bias:.2f} standard deviations, most of all in {columns}. That hides poor "
+                "overlap and does not mend it: for an estimate, do without."
+            )
+
+
+def column_name(column: object, names: list[str]) -> str:
+    """A column is given by its name or, if no column has that name, by its position."""
+    if isinstance(column, int | np.integer) and str(column) not in names:
+        return names[column] if 0 <= column < len(names) else str(column)
+    return str(column)
+
+
+def clipped(weights: Floats, limit: float) -> Floats:
+    """Return min(c × weights, limit), with the c that makes the mean 1."""
+    weights = weights.clip(min=1e-200)
+    ascending = np.sort(weights)
+    n_above = np.arange(len(weights))[::-1]
+    # Each entry is the c that results if the `n_above` largest weights sit at the limit. Any
+    # such guess overstates the total, so the true c is the largest of them.
+    scales = (len(weights) - limit * n_above) / np.cumsum(ascending)
+    return np.minimum(scales.max() * weights, limit)
