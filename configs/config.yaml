@@ -18,25 +18,12 @@ retry_failed: false
 force: false
 plan_only: false # list the cells for ppdre-report --status, and run none
 
-methods:
-  - ppdre
-  - logistic_ppdre
-  - ulsif
-  - kliep
-  - d3lhss
-  - classifier
-  - nndre
-  - fdre
-  - rrnd
-  - linear_logistic
-  - gaussian
-  - unweighted
-  - oracle
+methods: null # the default of `method`; null for every YAML in configs/method
 
 # Their fits follow an untimed warm-up, and the reference rows sit them out.
 timed_tasks: [runtime]
 
-# Orders the cells of methods that have no record yet, longest first.
+# Orders the cells of methods that have no record yet, longest first. Unlisted ones lead.
 slowest_first: [nndre, d3lhss, fdre, ppdre, kliep, ulsif, rrnd, classifier, logistic_ppdre, linear_logistic, gaussian, oracle, unweighted]
 
 hydra:

@@ -10,7 +10,7 @@ from typing import Any
 from hydra.errors import InstantiationException
 from omegaconf import OmegaConf
 
-from ppdre import LogisticPPDRE, __version__, load
+from ppdre import __version__
 
 from ..tasks.base import DataUnavailable, Reference
 from . import fitting
@@ -80,16 +80,11 @@ def expand(selection: Selection, options: Options) -> tuple[list[Cell], dict[Cel
 
 
 def task_code(sampler: Config) -> Code:
-    """The shipped tasks import the applications' default estimator, but always pass their own."""
-    targets = targets_in(sampler)
-    shipped = all(target.startswith("ppdre.experiments.tasks.") for target in targets)
-    return code_of(targets, unused=(LogisticPPDRE.__module__,) if shipped else ())
+    return code_of(targets_in(sampler))
 
 
 def method_code(estimator: Config) -> Code:
-    """Saving imports both pursuit estimators, and has no part in a fit."""
-    targets = (*targets_in(estimator), f"{fitting.__name__}.fit_and_score")
-    return code_of(targets, unused=(load.__module__,))
+    return code_of((*targets_in(estimator), f"{fitting.__name__}.fit_and_score"))
 
 
 def _settings(selection: Selection, task: Config) -> list[_Setting]:

@@ -43,18 +43,15 @@ def targets_in(config: Any) -> tuple[str, ...]:
 
 
 @cache
-def code_of(targets: tuple[str, ...], unused: tuple[str, ...] = ()) -> Code:
-    """Return the code of the named classes or functions, and of all that their modules import.
-
-    The search does not enter the modules in `unused`.
-    """
+def code_of(targets: tuple[str, ...]) -> Code:
+    """Return the code of the named classes or functions, and of all that their modules import."""
     waiting = [get_object(target).__module__ for target in targets]
     sources: dict[str, str] = {}
     libraries: set[str] = set()
     versions: dict[str, str] = {}
     while waiting:
         module = waiting.pop()
-        if module in sources or module in unused:
+        if module in sources:
             continue
         if released := _released_versions(module.partition(".")[0]):
             libraries.add(module)
@@ -83,19 +80,55 @@ def source_digest(module: str) -> str:
 
 @cache
 def _imports(module: str) -> list[str]:
-    path = _source_path(module)
-    if path is None or path.suffix != ".py":
-        return []
-    package = module if path.stem == "__init__" else module.rpartition(".")[0]
     found: list[str] = []
-    for node in ast.walk(ast.parse(path.read_bytes())):
+    for node in ast.walk(_syntax(module)):
         if isinstance(node, ast.Import):
             for alias in node.names:
                 found.extend(_with_submodules(alias.name))
         elif isinstance(node, ast.ImportFrom):
-            origin = resolve_name("." * node.level + (node.module or ""), package)
-            found.extend(_defining_module(origin, alias.name) for alias in node.names)
+            found.extend(_defining_module(_origin(module, node), each.name) for each in node.names)
     return found
+
+
+@cache
+def _re_exports(module: str) -> dict[str, str]:
+    """Return the source of each name that a module imports and cannot have altered."""
+    origins: dict[str, str] = {}
+    for node in _syntax(module).body:
+        match node:
+            case ast.ImportFrom(names=names):
+                for alias in names:
+                    if alias.name == "*":
+                        return {}
+                    origins.pop(alias.asname or alias.name, None)
+                    if alias.asname in (None, alias.name):
+                        origins[alias.name] = _origin(module, node)
+            case (
+                ast.FunctionDef(name=name)
+                | ast.ClassDef(name=name)
+                | ast.Assign(targets=[ast.Name(id=name)])
+                | ast.AnnAssign(target=ast.Name(id=name))
+            ):
+                origins.pop(name, None)
+            case ast.Import() | ast.Expr(value=ast.Constant()):
+                pass
+            case _:  # any other statement may patch what was imported
+                return {}
+    return origins
+
+
+def _syntax(module: str) -> ast.Module:
+    path = _source_path(module)
+    return ast.parse(path.read_bytes() if path and path.suffix == ".py" else "")
+
+
+def _origin(module: str, node: ast.ImportFrom) -> str:
+    package = module if _is_package(module) else module.rpartition(".")[0]
+    return resolve_name("." * node.level + (node.module or ""), package)
+
+
+def _is_package(module: str) -> bool:
+    return getattr(find_spec(module), "submodule_search_locations", None) is not None
 
 
 def _with_submodules(module: str) -> Iterator[str]:
@@ -109,18 +142,18 @@ def _with_submodules(module: str) -> Iterator[str]:
 
 
 def _defining_module(origin: str, name: str) -> str:
-    """See through a package's re-exports, or using one name would depend on all the others."""
-    if (
-        not _is_own(origin)
-        or getattr(find_spec(origin), "submodule_search_locations", None) is None
-    ):
+    """See through re-exports, or using one name would depend on all the others."""
+    if not _is_own(origin):
         return origin
-    if find_spec(f"{origin}.{name}"):
+    if _is_package(origin) and find_spec(f"{origin}.{name}"):
         return f"{origin}.{name}"
-    with suppress(AttributeError, ImportError):
-        exported = getattr(import_module(origin), name)
-        if inspect.isclass(exported) or inspect.isfunction(exported):
-            return exported.__module__
+    if (source := _re_exports(origin).get(name, origin)) != origin:
+        return _defining_module(source, name)
+    if _is_package(origin):  # it may load its exports on first use
+        with suppress(AttributeError, ImportError):
+            exported = getattr(import_module(origin), name)
+            if inspect.isclass(exported) or inspect.isfunction(exported):
+                return exported.__module__
     return origin
 
 

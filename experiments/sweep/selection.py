@@ -69,7 +69,7 @@ def select(arguments: Sequence[str], config_dir: Path | None = None) -> Selectio
         experiments = [_load("experiment", name, shared) for name in chosen.get("experiment", [])]
         listed = [task for each in experiments or [config.experiment] for task in each["tasks"]]
         tasks = dict.fromkeys(chosen.get("task", listed))
-        methods = dict.fromkeys(chosen.get("method", config.methods))
+        methods = dict.fromkeys(chosen.get("method", config.methods or _shipped("method")))
         return Selection(
             config=config,
             profile=_plain(config.profile),
@@ -96,6 +96,10 @@ def _values(override: Override) -> list[Any]:
         return list(override.sweep_iterator())
     value = override.value()
     return value if isinstance(value, list) else [value]
+
+
+def _shipped(group: str) -> list[str]:
+    return GlobalHydra.instance().config_loader().get_group_options(group)
 
 
 def _check_option(group: str, name: object, shared: list[str]) -> None:

@@ -18,8 +18,8 @@ FILES = {
 
 
 def _forget():
-    for cached in (fingerprint.code_of, fingerprint.source_digest, fingerprint._imports):
-        cached.cache_clear()
+    for name in ("code_of", "source_digest", "_imports", "_re_exports"):
+        getattr(fingerprint, name).cache_clear()
     importlib.invalidate_caches()
 
 
@@ -55,6 +55,21 @@ def test_only_the_code_in_use_counts(edit, name, text, counts):
     before = _digest("kit_user.Mine")
     edit(name, text)
     assert (_digest("kit_user.Mine") != before) is counts
+
+
+@pytest.mark.parametrize(
+    ("more", "sources"),
+    [
+        ("def other():\n    return Second\n", {"kit.helper"}),
+        ("RATE = 2 * RATE\n", {"kit_front", "kit.helper", "kit.second"}),
+        ("RATE += 1\n", {"kit_front", "kit.helper", "kit.second"}),
+        ("from math import pi as RATE\n", {"kit_front", "kit.helper", "kit.second"}),
+    ],
+)
+def test_a_module_that_only_passes_a_name_on_does_not_count(edit, more, sources):
+    edit("kit_front.py", f"from kit.helper import RATE\nfrom kit import Second\n{more}")
+    edit("kit_back.py", "from kit_front import RATE\nclass Mine:\n    pass\n")
+    assert set(fingerprint.code_of(("kit_back.Mine",)).sources) == {"kit_back", *sources}
 
 
 def test_importing_a_whole_package_depends_on_all_of_it(edit):
