@@ -15,6 +15,7 @@ def main() -> None:
         import hydra
         from hydra._internal.utils import get_args_parser
 
+        from .sweep.overrides import with_quotes
         from .sweep.run import sweep
     except ModuleNotFoundError as error:
         sys.exit(f"ppdre-bench needs {error.name}. Install ppdre with its extra `bench`.")
@@ -25,6 +26,7 @@ def main() -> None:
         parser.error("Add your own configs with --config-dir.")
     questions = ("help", "hydra_help", "cfg", "info", "shell_completion")
     if any(getattr(arguments, name) for name in questions):
+        sys.argv = [with_quotes(a) if a in arguments.overrides else a for a in sys.argv]
         hydra.main("pkg://ppdre.configs", "config", version_base="1.3")(lambda config: None)()
         return
 

@@ -5,9 +5,11 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 from hydra.errors import InstantiationException
+from hydra.utils import get_object
 from omegaconf import OmegaConf
 
 from ppdre import __version__
@@ -16,6 +18,7 @@ from ..tasks.base import DataUnavailable, Reference
 from . import fitting
 from .fingerprint import Code, code_of, digest_of, targets_in
 from .options import Options
+from .overrides import Variant
 from .provenance import commit, without_folders, without_folders_in
 from .record import CellId, Record, SweepError, setting_name
 from .selection import Selection
@@ -96,10 +99,10 @@ def _settings(selection: Selection, task: Config) -> list[_Setting]:
             if preset not in listed:
                 raise ValueError(f"`settings` has no entry for {preset}.")
             listed = listed[preset]
-        for given in listed:
-            sampler = _layered(_section(task, "sampler"), given, selection.sampler_arguments)
+        for given, variant in product(listed, selection.sampler_variants):
+            sampler = _layered(_section(task, "sampler"), given, variant.arguments)
             built = fitting.build_task(sampler)
-            parameters = without_folders({name: sampler[name] for name in given})
+            parameters = without_folders({name: sampler[name] for name in given} | variant.swept)
             code = task_code(sampler)
             try:
                 setting = _Setting(parameters, sampler, code, checksum=built.data_checksum())
@@ -118,15 +121,27 @@ def _entrants(selection: Selection, task: str, entry: Config) -> Iterator[_Entra
         name = method["id"]
         if name in entry.get("skip", ()):
             continue
+        preset = entry.get("presets", {}).get(name, selection.profile["preset"])
         with _blaming(f"method {name}"):
-            base, presets = _section(method, "estimator"), method.get("profiles") or {}
-            preset = entry.get("presets", {}).get(name, selection.profile["preset"])
-            estimator = _layered(base, presets.get(preset), selection.estimator_arguments)
-            warm_up = _layered(estimator, presets.get(WARM_UP_PRESET)) if timed else None
-            if isinstance(fitting.build_method(estimator, 0), Reference) and timed:
-                continue
-            code = method_code(estimator)
-        yield _Entrant(name, str(method.get("label", name)), estimator, warm_up, code)
+            variants = selection.estimator_variants
+            if get_object(_section(method, "estimator")["_target_"]) is Reference:
+                variants = [] if timed else [Variant({}, {})]  # it has no arguments to override
+            entrants = [_entrant(method, preset, variant, timed) for variant in variants]
+            if len({entrant.id for entrant in entrants}) < len(entrants):
+                raise ValueError("Two of the listed values have the same name.")
+        yield from entrants
+
+
+def _entrant(method: Config, preset: str, variant: Variant, timed: bool) -> _Entrant:
+    presets = method.get("profiles") or {}
+    estimator = _layered(method["estimator"], presets.get(preset), variant.arguments)
+    warm_up = _layered(estimator, presets.get(WARM_UP_PRESET)) if timed else None
+    fitting.build_method(estimator, 0)
+    name, label = method["id"], str(method.get("label", method["id"]))
+    if variant.swept:
+        values = setting_name(without_folders(variant.swept))
+        name, label = f"{name}[{values}]", f"{label} ({values})"
+    return _Entrant(name, label, estimator, warm_up, method_code(estimator))
 
 
 def _cell(

@@ -3,15 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import hydra
 from hydra.core.global_hydra import GlobalHydra
-from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Override, Quote, QuotedString, ValueType
 from hydra.errors import HydraException
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import DictConfig
 
+from .overrides import Variant, parse, plain, quoted, values, variants
 from .record import SweepError
 
 SELECTORS = ("experiment", "task", "method", "seed")
@@ -31,8 +30,8 @@ class Selection:
     tasks: list[dict[str, Any]]
     methods: list[dict[str, Any]]
     seeds: list[Any] | None
-    estimator_arguments: dict[str, Any]
-    sampler_arguments: dict[str, Any]
+    estimator_variants: list[Variant]
+    sampler_variants: list[Variant]
     narrowed: bool
 
     @property
@@ -43,19 +42,20 @@ class Selection:
 def select(arguments: Sequence[str], config_dir: Path | None = None) -> Selection:
     chosen: dict[str, list[Any]] = {}
     shared = [_search_path(config_dir)] if config_dir else []
-    laid_last: dict[str, DictConfig] = {ESTIMATOR: DictConfig({}), SAMPLER: DictConfig({})}
-    for override in OverridesParser.create().parse_overrides(list(arguments)):
+    laid_last: dict[str, dict[str, list[Any]]] = {ESTIMATOR: {}, SAMPLER: {}}
+    for override in parse(arguments):
         key = override.key_or_group
         prefix = next(filter(key.startswith, laid_last), None)
         if key in SELECTORS:
-            chosen[key] = _values(override)
-        elif override.is_sweep_override() or override.is_delete():
+            given = values(override)
+            chosen[key] = given[0] if len(given) == 1 and isinstance(given[0], list) else given
+        elif override.is_delete() or (override.is_sweep_override() and not prefix):
             raise SweepError(
-                f"Cannot run {override.input_line}: only {', '.join(SELECTORS)} take a list, and "
-                "no key can be removed. To compare variants, give each its own YAML."
+                f"Cannot run {override.input_line}: only {', '.join(SELECTORS)}, {ESTIMATOR}NAME "
+                f"and {SAMPLER}NAME take a list, and no key can be removed."
             )
         elif prefix:
-            OmegaConf.update(laid_last[prefix], key.removeprefix(prefix), override.value())
+            laid_last[prefix][key.removeprefix(prefix)] = values(override)
         elif key.startswith(("method.", "task.")):
             raise SweepError(f"Cannot set {key}: override {ESTIMATOR}NAME or {SAMPLER}NAME.")
         else:
@@ -72,12 +72,12 @@ def select(arguments: Sequence[str], config_dir: Path | None = None) -> Selectio
         methods = dict.fromkeys(chosen.get("method", config.methods or _shipped("method")))
         return Selection(
             config=config,
-            profile=_plain(config.profile),
+            profile=plain(config.profile),
             tasks=[_load("task", name, shared) for name in tasks],
             methods=[_load("method", name, shared) for name in methods],
             seeds=chosen.get("seed"),
-            estimator_arguments=_plain(laid_last[ESTIMATOR]),
-            sampler_arguments=_plain(laid_last[SAMPLER]),
+            estimator_variants=variants(laid_last[ESTIMATOR]),
+            sampler_variants=variants(laid_last[SAMPLER]),
             narrowed="method" in chosen or "seed" in chosen,
         )
 
@@ -85,17 +85,7 @@ def select(arguments: Sequence[str], config_dir: Path | None = None) -> Selectio
 def _search_path(config_dir: Path) -> str:
     if not config_dir.is_dir():
         raise SweepError(f"The config folder {config_dir} does not exist.")
-    folder = QuotedString(f"file://{config_dir.resolve()}", Quote.single)
-    return f"hydra.searchpath=[{folder.with_quotes()}]"
-
-
-def _values(override: Override) -> list[Any]:
-    if override.is_sweep_override():
-        if not override.is_discrete_sweep() or override.value_type is ValueType.GLOB_CHOICE_SWEEP:
-            raise SweepError(f"Cannot run {override.input_line}: give a comma-separated list.")
-        return list(override.sweep_iterator())
-    value = override.value()
-    return value if isinstance(value, list) else [value]
+    return f"hydra.searchpath=[{quoted(f'file://{config_dir.resolve()}')}]"
 
 
 def _shipped(group: str) -> list[str]:
@@ -115,8 +105,4 @@ def _load(group: str, name: object, shared: list[str]) -> dict[str, Any]:
     except HydraException:
         _check_option(group, name, shared)
         raise
-    return {"id": name} | _plain(config[group])
-
-
-def _plain(config: DictConfig) -> dict[str, Any]:
-    return cast(dict[str, Any], OmegaConf.to_container(config, resolve=True, throw_on_missing=True))
+    return {"id": name} | plain(config[group])

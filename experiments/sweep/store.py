@@ -128,8 +128,8 @@ def read_file(path: Path) -> list[Record]:
 
 def record_path(folder: Path, record: Record) -> Path:
     # With the key in the name, a run under another config overwrites nothing.
-    setting = re.sub(r"[^\w=,.-]", "_", record.setting)[:80]
-    name = f"{record.method}-{setting}-seed{record.seed}-{record.key}.json"
+    method, setting = (re.sub(r"[^\w=,.-]", "_", n)[:80] for n in (record.method, record.setting))
+    name = f"{method}-{setting}-seed{record.seed}-{record.key}.json"
     return folder / "records" / record.task / name
 
 

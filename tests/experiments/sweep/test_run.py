@@ -155,6 +155,8 @@ def test_missing_data_is_reported_and_is_no_failure(bench):
         ("experiment=table9", "Unknown experiment"),
         ("profile=huge", "Unknown profile"),
         ("profile=smoke,quick", "take a list"),
+        ("method.estimator.cv=2,1", "Bad method line: cv must be"),
+        ("method.estimator.cv=2,2", "have the same name"),
         ("profile=paper", "no entry for paper"),
         ("profile.id=published", "No run writes"),
         ("profile.id=../up", "profile id"),
