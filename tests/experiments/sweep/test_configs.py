@@ -4,8 +4,6 @@ import functools
 
 import pytest
 
-from ppdre import LogisticPPDRE
-from ppdre.experiments.sweep import fitting
 from ppdre.experiments.sweep.cells import expand
 from ppdre.experiments.sweep.launch import _for_launcher
 from ppdre.experiments.sweep.options import Options
@@ -59,18 +57,16 @@ def test_a_record_depends_on_no_other_method_nor_the_report_nor_the_command_line
     for cell in smoke_cells():
         sources = " ".join(module for code in cell.code for module in code.sources)
         assert not any(part in sources for part in ("_cli", ".report", ".bench", "sweep.job"))
-        assert ("_engine." in sources) is (cell.blank.method == "logistic_ppdre")
+        ours = cell.blank.method in ("ppdre", "logistic_ppdre")
+        assert ("_engine." in sources or "_estimators." in sources) is ours
         assert ("_rrnd" in sources) is (cell.blank.method == "rrnd")
         assert ("torch" in cell.blank.versions) is (cell.blank.method in ("nndre", "fdre"))
 
 
-def test_no_shipped_task_fits_the_default_estimator(monkeypatch):
-    """Their fingerprints leave it out."""
-    monkeypatch.setattr(LogisticPPDRE, "__init__", lambda *_, **__: pytest.fail("it was built"))
-    for cell in smoke_cells():
-        if cell.blank.method == "gaussian":
-            method = fitting.build_method(cell.estimator, 0)
-            assert "fit_seconds" in fitting.build_task(cell.sampler).run(method, 0).metrics
+def test_a_task_depends_on_no_estimator_nor_application():
+    sources = " ".join(module for cell in smoke_cells() for module in cell.code[0].sources)
+    for layer in ("_engine", "_estimators", "_weights", "_answers", "baselines"):
+        assert f"ppdre.{layer}" not in sources
 
 
 def test_long_cells_start_first():
