@@ -12,3 +12,8 @@ tasks:
   - real_tables
   - transformed_information
   - convergence
+  - confounded_dose
+  - target_mean
+  - misspecified_shift
+  - natural_shift
+  - chasms

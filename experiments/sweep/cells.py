@@ -14,7 +14,7 @@ from omegaconf import OmegaConf
 
 from ppdre import __version__
 
-from ..tasks.base import DataUnavailable, Reference
+from ..tasks.base import DataUnavailable, Method, Reference, Task
 from . import fitting
 from .fingerprint import Code, code_of, digest_of, targets_in
 from .options import Options
@@ -40,6 +40,7 @@ class Cell:
 
 @dataclass(frozen=True)
 class _Setting:
+    built: Task
     parameters: Config
     sampler: Config
     code: Code
@@ -51,6 +52,8 @@ class _Setting:
 class _Entrant:
     id: str
     label: str
+    built: Method
+    seeds: list[int]
     estimator: Config
     warm_up: Config | None
     code: Code
@@ -64,11 +67,10 @@ def expand(selection: Selection, options: Options) -> tuple[list[Cell], dict[Cel
     cells, unavailable = [], {}
     for task in selection.tasks:
         entry = selection.profile["tasks"].get(task["id"], {})
-        seeds = selection.seeds or range(entry.get("seeds", selection.profile["seeds"]))
         entrants = list(_entrants(selection, task["id"], entry))
         for setting in _settings(selection, task):
-            for entrant in entrants:
-                for seed in dict.fromkeys(seeds):
+            for entrant in (each for each in entrants if setting.built.accepts(each.built)):
+                for seed in entrant.seeds:
                     cell = _cell(selection, options, task, setting, entrant, seed)
                     if setting.unavailable:
                         unavailable[cell.blank.cell] = setting.unavailable
@@ -105,10 +107,10 @@ def _settings(selection: Selection, task: Config) -> list[_Setting]:
             parameters = without_folders({name: sampler[name] for name in given} | variant.swept)
             code = task_code(sampler)
             try:
-                setting = _Setting(parameters, sampler, code, checksum=built.data_checksum())
+                setting = _Setting(built, parameters, sampler, code, checksum=built.data_checksum())
             except DataUnavailable as error:
                 message = without_folders_in(str(error))
-                setting = _Setting(parameters, sampler, code, unavailable=message)
+                setting = _Setting(built, parameters, sampler, code, unavailable=message)
             name = setting_name(parameters)
             if settings.setdefault(name, setting).sampler != sampler:
                 raise ValueError(f"Two different settings are both named {name}.")
@@ -117,31 +119,36 @@ def _settings(selection: Selection, task: Config) -> list[_Setting]:
 
 def _entrants(selection: Selection, task: str, entry: Config) -> Iterator[_Entrant]:
     timed = task in selection.config.timed_tasks
+    usual_seeds = entry.get("seeds", selection.profile["seeds"])
     for method in selection.methods:
         name = method["id"]
         if name in entry.get("skip", ()):
             continue
         preset = entry.get("presets", {}).get(name, selection.profile["preset"])
+        n_seeds = entry.get("method_seeds", {}).get(name, usual_seeds)
+        seeds = list(dict.fromkeys(selection.seeds or range(n_seeds)))
         with _blaming(f"method {name}"):
             variants = selection.estimator_variants
             if get_object(_section(method, "estimator")["_target_"]) is Reference:
                 variants = [] if timed else [Variant({}, {})]  # it has no arguments to override
-            entrants = [_entrant(method, preset, variant, timed) for variant in variants]
+            entrants = [_entrant(method, preset, variant, seeds, timed) for variant in variants]
             if len({entrant.id for entrant in entrants}) < len(entrants):
                 raise ValueError("Two of the listed values have the same name.")
         yield from entrants
 
 
-def _entrant(method: Config, preset: str, variant: Variant, timed: bool) -> _Entrant:
+def _entrant(
+    method: Config, preset: str, variant: Variant, seeds: list[int], timed: bool
+) -> _Entrant:
     presets = method.get("profiles") or {}
     estimator = _layered(method["estimator"], presets.get(preset), variant.arguments)
     warm_up = _layered(estimator, presets.get(WARM_UP_PRESET)) if timed else None
-    fitting.build_method(estimator, 0)
+    built = fitting.build_method(estimator, 0)
     name, label = method["id"], str(method.get("label", method["id"]))
     if variant.swept:
         values = setting_name(without_folders(variant.swept))
         name, label = f"{name}[{values}]", f"{label} ({values})"
-    return _Entrant(name, label, estimator, warm_up, method_code(estimator))
+    return _Entrant(name, label, built, seeds, estimator, warm_up, method_code(estimator))
 
 
 def _cell(

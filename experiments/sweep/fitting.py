@@ -17,7 +17,7 @@ from hydra.utils import instantiate
 from ppdre import RatioEstimator
 from ppdre.interface import Floats, SamplePair, Seed
 
-from ..tasks.base import Method, Outcome, Reference, Task
+from ..tasks.base import Method, Outcome, Reference, Task, Weighter
 
 Config = Mapping[str, Any]
 
@@ -61,6 +61,9 @@ def build_method(estimator: Config, seed: int) -> Method:
     """Return the seeded method, refusing bad arguments."""
     method = instantiate(estimator, _convert_="all")
     if isinstance(method, Reference):
+        return method
+    if isinstance(method, Weighter):
+        method.random_state = seed
         return method
     if not isinstance(method, RatioEstimator):
         if not hasattr(method, "fit") or not {"predict", "predict_log"} & set(dir(method)):

@@ -12,7 +12,7 @@ from ppdre.interface import check_choice, check_integer
 from .selection import Selection
 
 PROFILE_KEYS = {"id", "preset", "n_rows", "seeds", "time_limit_minutes", "memory_limit_gb", "tasks"}
-TASK_KEYS = {"seeds", "skip", "presets"}
+TASK_KEYS = {"seeds", "method_seeds", "skip", "presets"}
 
 
 @dataclass(frozen=True)
@@ -62,6 +62,8 @@ def _check_profile(selection: Selection) -> None:
         for key in entry:
             check_choice(f"A key of profile.tasks.{task}", key, sorted(TASK_KEYS))
         check_integer(f"profile.tasks.{task}.seeds", entry.get("seeds", 1), 1)
+        for method, n_seeds in entry.get("method_seeds", {}).items():
+            check_integer(f"profile.tasks.{task}.method_seeds.{method}", n_seeds, 1)
     for seed in selection.seeds or ():
         check_integer("seed", seed, 0)
         if seed >= 2**32:

@@ -1,9 +1,12 @@
 """The benchmark's tasks: each a sampler with its truth and its metrics."""
 
-from .base import DataUnavailable, Method, Outcome, Reference, Task
+from .base import DataUnavailable, Method, Outcome, Reference, Task, Weighter
+from .chasms import Chasm
 from .covariate_shift import CovariateShift
 from .dose import DoseResponse
 from .information import Information
+from .natural_shift import NaturalShift
+from .outcome_shift import MisspecifiedShift, TargetMean
 from .ratio import RatioProblem, RatioTask
 from .real_tables import RealTable
 from .ridges import HiddenRidges, TwoFactors
@@ -11,6 +14,7 @@ from .shifts import MeanShift, NoShift, Scale
 from .stabilized import StabilizedWeights
 
 __all__ = [
+    "Chasm",
     "CovariateShift",
     "DataUnavailable",
     "DoseResponse",
@@ -18,6 +22,8 @@ __all__ = [
     "Information",
     "MeanShift",
     "Method",
+    "MisspecifiedShift",
+    "NaturalShift",
     "NoShift",
     "Outcome",
     "RatioProblem",
@@ -26,6 +32,8 @@ __all__ = [
     "Reference",
     "Scale",
     "StabilizedWeights",
+    "TargetMean",
     "Task",
     "TwoFactors",
+    "Weighter",
 ]

@@ -3,9 +3,9 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias, runtime_checkable
 
-from ppdre.interface import RatioEstimator
+from ppdre.interface import Floats, RatioEstimator, Seed
 
 
 class Reference(Enum):
@@ -15,7 +15,25 @@ class Reference(Enum):
     ORACLE = "oracle"
 
 
-Method: TypeAlias = RatioEstimator | Reference
+@runtime_checkable
+class Weighter(Protocol):
+    """A method that weights the rows it is given, and has no ratio to evaluate at others.
+
+    It enters only the tasks that use nothing but weights. Any class with these three members is
+    one. The runner sets `random_state`, and the task scales the weights to mean 1.
+    """
+
+    random_state: Seed
+
+    def importance_weights(self, source: Floats, target: Floats) -> Floats:
+        """Return a weight for each row of `source`, so that they resemble `target`."""
+
+    def stabilized_weights(self, treatment: Floats, covariates: Floats) -> Floats:
+        """Return a weight for each row, so that the two matrices are independent."""
+
+
+Method: TypeAlias = RatioEstimator | Weighter | Reference
+"""What a task runs: an estimator of the ratio, a method that only weights, or a reference row."""
 
 
 class DataUnavailable(FileNotFoundError):
@@ -44,6 +62,10 @@ class Task(ABC):
     def data_checksum(self) -> str | None:
         """Return the SHA-256 of the file that the task reads, or raise `DataUnavailable`."""
         return None
+
+    def accepts(self, method: Method) -> bool:
+        """Say whether the task can score a method. A sweep leaves out those that it cannot."""
+        return not isinstance(method, Weighter)
 
     @abstractmethod
     def run(self, method: Method, seed: int) -> Outcome:

@@ -1,24 +1,41 @@
-"""The named regression tables: where each lives, and how to know it."""
+"""The named tables: where each lives, and how to know it."""
 
 import hashlib
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from .base import DataUnavailable
 
 SHIPPED_FOLDER = Path(__file__).parent.parent / "data"
+DOWNLOAD_COMMAND = "python -m ppdre.experiments.tasks.download"
 
 
 @dataclass(frozen=True)
 class KnownTable:
-    """A table named NAME.csv. Only those whose licence allows it are `shipped`."""
+    """A table named NAME.csv. Only those whose licence allows it are `shipped`.
+
+    The others lie in `subfolder` of the data folder. They are downloaded or, if no public file
+    holds them as they are, `prepared` by a script.
+    """
 
     target: str
     sha256: str
     identifiers: tuple[str, ...] = ()
     ages: tuple[str, ...] = ()
     shipped: bool = False
+    prepared: bool = False
+    subfolder: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class NaturalTable(KnownTable):
+    """The rows whose `target` is `numerator` make one sample, and the rest the other."""
+
+    numerator: str | int
+    categories: tuple[str, ...] = ()
+    subfolder: str = "natural"
 
 
 TABLES = {
@@ -50,6 +67,64 @@ TABLES = {
     ),
 }
 
+NATURAL_TABLES = {
+    "abalone": NaturalTable(
+        target="sex", numerator="I", sha256=TABLES["abalone"].sha256, shipped=True
+    ),
+    "ames_housing": NaturalTable(
+        target="sold_later",
+        numerator=1,
+        sha256="734fa2e03a9d1184781b81c9399ab51bca34e64b254d6c339f2a2e7e0cc832fd",
+        identifiers=("id",),
+        prepared=True,
+    ),
+    "coupon_recommendations": NaturalTable(
+        target="accept_coupon",
+        numerator=1,
+        sha256="bdbfdb52aa91129021b73d1bdf51417be5dfa8a192254521ff7efa080d8cda31",
+        identifiers=("id",),
+        categories=("age",),
+    ),
+    "electrical_grid": NaturalTable(
+        target="stabf",
+        numerator="stable",
+        sha256="3545f1486d7f55b2a7415418ba2b52727a0cafa932ddaa361ac0d52f1c4e802d",
+        identifiers=("id",),
+    ),
+    "employee_attrition": NaturalTable(
+        target="left",
+        numerator=1,
+        sha256="a42ba20309c8790020cb2f75b5786fab098e942709030153ef4d961a658a5e22",
+        identifiers=("id",),
+    ),
+    "grants": NaturalTable(
+        target="outcome",
+        numerator="successful",
+        sha256="8c6f0b8d695dc6d6655e8b958462409845ec73552ba5efa5e8ed1106bfc56a48",
+        identifiers=("id",),
+        categories=("sponsor_code", "category_code"),
+        prepared=True,
+    ),
+    "nba": NaturalTable(
+        target="TARGET_5Yrs",
+        numerator=1,
+        sha256="bba71544dd2984b8a68c5571ad1c85076a829263be64d2095bc33c46d82b2f91",
+        identifiers=("Name",),
+    ),
+    "spambase": NaturalTable(
+        target="class",
+        numerator=1,
+        sha256="cdc1194f2a73c4f4da785b9876a02c78dc3177ffe8f9fb34b1895a68f23275b9",
+        identifiers=("id",),
+    ),
+    "telco_churn": NaturalTable(
+        target="Churn",
+        numerator="Yes",
+        sha256="3281639149f21b9ae68c21245c383b35afdd2705ad005f1bc5c20da416430c35",
+        identifiers=("customerID",),
+    ),
+}
+
 
 def data_folder() -> Path:
     """Return the folder of the tables that do not ship."""
@@ -61,15 +136,15 @@ def file_checksum(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def locate(name: str) -> Path:
+def locate(name: str, tables: Mapping[str, KnownTable] = TABLES) -> Path:
     """Return the file of a named table, once its checksum has been checked."""
-    table = TABLES[name]
-    path = (SHIPPED_FOLDER if table.shipped else data_folder()) / f"{name}.csv"
+    table = tables[name]
+    path = (SHIPPED_FOLDER if table.shipped else data_folder() / table.subfolder) / f"{name}.csv"
+    command = "scripts/prepare_data.py" if table.prepared else DOWNLOAD_COMMAND
     remedy = (
         "Reinstall ppdre."
         if table.shipped
-        else "Run `make data` (python -m ppdre.experiments.tasks.download), "
-        "or set PPDRE_DATA to a folder that has it."
+        else f"Run `make data` ({command}), or set PPDRE_DATA to a folder that has it."
     )
     if not path.is_file():
         raise DataUnavailable(f"{path} is missing. {remedy}")

@@ -1,4 +1,4 @@
-"""Download the regression tables whose licences do not let them ship with ppdre."""
+"""Download the tables whose licences do not let them ship with ppdre."""
 
 import argparse
 from collections.abc import Mapping, Sequence
@@ -6,11 +6,15 @@ from pathlib import Path
 
 import pooch
 
-from .catalogue import TABLES, KnownTable, data_folder
+from .catalogue import NATURAL_TABLES, TABLES, KnownTable, data_folder
 
 SOURCE = (
     "https://raw.githubusercontent.com/readytensor/rt-datasets-regression/"
     "d54b7da88f39b0fc82b640f2db05d495fb0d682d/datasets/processed"
+)
+NATURAL_SOURCE = (
+    "https://raw.githubusercontent.com/readytensor/rt-datasets-binary-classification/"
+    "b5a2c2c69a97b4552ed265f2f40c339324bb1e2b/datasets/processed"
 )
 
 
@@ -21,11 +25,11 @@ def download(folder: Path, source: str, tables: Mapping[str, KnownTable]) -> lis
     """
     failures = []
     for name, table in tables.items():
-        if table.shipped:
+        if table.shipped or table.prepared:
             continue
         try:
-            url = f"{source}/{name}/{name}.csv"
-            print(pooch.retrieve(url, f"sha256:{table.sha256}", f"{name}.csv", folder))
+            url, place = f"{source}/{name}/{name}.csv", folder / table.subfolder
+            print(pooch.retrieve(url, f"sha256:{table.sha256}", f"{name}.csv", place))
         except (OSError, ValueError) as error:
             failures.append(f"{name}: {error}")
     return failures
@@ -38,9 +42,12 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument(
         "folder", nargs="?", type=Path, default=data_folder(), help="default: $PPDRE_DATA or ./data"
     )
-    parser.add_argument("--source", default=SOURCE, help="a mirror that holds NAME/NAME.csv")
+    parser.add_argument("--source", help="a mirror that holds NAME/NAME.csv")
     arguments = parser.parse_args(argv)
-    if failures := download(arguments.folder, arguments.source.rstrip("/"), TABLES):
+    failures = []
+    for source, tables in ((SOURCE, TABLES), (NATURAL_SOURCE, NATURAL_TABLES)):
+        failures += download(arguments.folder, (arguments.source or source).rstrip("/"), tables)
+    if failures:
         raise SystemExit("\n".join(["Some tables could not be fetched.", *failures]))
     if arguments.folder.resolve() != data_folder().resolve():
         print(f"Set PPDRE_DATA={arguments.folder} for the benchmark to find them.")

@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.interpolate import CubicSpline
 from scipy.optimize import brentq
 from scipy.special import expit, logsumexp, ndtr
+from scipy.stats import zscore
 
 from ppdre.interface import Floats
 
@@ -30,15 +31,17 @@ def dose_of_score(scores: Floats) -> Floats:
 class Children:
     """The population. A child's score is `propensity` plus normal noise, and sets the dose.
 
-    The outcome is `response` times the dose's effect, plus normal noise.
+    The outcome is `level`, plus `response` times the dose's effect, plus normal noise.
     """
 
     covariates: Floats
     propensity: Floats
     response: Floats
+    level: Floats
 
     @classmethod
-    def load(cls) -> Self:
+    def load(cls, confounding: float = 0.0) -> Self:
+        """`level` is `confounding` times the standardised propensity, and so has mean 0."""
         table = pd.read_csv(IHDP_PATH)
         table = (table - table.min()) / table.max()
         u1, u2, u3, u4, u5 = table[["bw", "b.head", "preterm", "nnhealth", "momage"]].to_numpy().T
@@ -53,7 +56,7 @@ class Children:
         )
         response = 1.5 * np.tanh(5 * (s1 - centre))
         response += 0.5 * np.exp(0.2 * (u1 - u5)) / (0.1 + np.min([u2, u3, u4], axis=0))
-        return cls(table.to_numpy(), propensity, response)
+        return cls(table.to_numpy(), propensity, response, confounding * zscore(propensity))
 
     def log_weights(self, scores: Floats, own_propensity: Floats, noise_sd: float) -> Floats:
         """Return log f(t)/f(t | x). It is the same for the score, as the Jacobians cancel."""
@@ -68,7 +71,7 @@ class Children:
             return self.response.mean() * effects
 
         def mixture_quantile(effect: float) -> float:
-            means = effect * self.response
+            means = effect * self.response + self.level
             low, high = means.min() - 10 * noise_sd, means.max() + 10 * noise_sd
             return brentq(lambda y: ndtr((y - means) / noise_sd).mean() - quantile, low, high)
 

@@ -1,6 +1,7 @@
 """The shipped configs, expanded without running them."""
 
 import functools
+import itertools
 
 import pytest
 
@@ -24,7 +25,10 @@ def smoke_cells():
 
 def test_smoke_has_every_method_on_every_task():
     pairs = {(cell.blank.task, cell.blank.method) for cell in smoke_cells()}
-    assert len(pairs) == 12 * 13 - 2  # the reference rows are not timed
+    tasks, methods = map(set, zip(*pairs, strict=True))
+    assert (len(tasks), len(methods)) == (17, 13)
+    absent = {("runtime", "oracle"), ("runtime", "unweighted"), ("natural_shift", "oracle")}
+    assert set(itertools.product(tasks, methods)) - pairs == absent
 
 
 def test_standard_times_the_full_search():
@@ -41,6 +45,14 @@ def test_standard_times_the_full_search():
 def test_a_profile_can_leave_a_method_out_of_a_task():
     cells = cells_of("task=scale", "method=gaussian,rrnd", "+profile.tasks.scale.skip=[rrnd]")
     assert {cell.blank.method for cell in cells} == {"gaussian"}
+
+
+def test_a_profile_can_give_one_method_more_seeds():
+    cells = cells_of(
+        "task=scale", "method=gaussian,rrnd", "+profile.tasks.scale.method_seeds.rrnd=3"
+    )
+    seeds = {(cell.blank.method, cell.blank.seed) for cell in cells}
+    assert seeds == {("gaussian", 0), ("gaussian", 1), ("rrnd", 0), ("rrnd", 1), ("rrnd", 2)}
 
 
 def test_a_profile_can_give_one_method_another_preset():

@@ -8,7 +8,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 
 from ppdre.experiments.tasks import download
-from ppdre.experiments.tasks.catalogue import KnownTable
+from ppdre.experiments.tasks.catalogue import KnownTable, NaturalTable
 
 CONTENTS = {"first": b"x,y\n1,2\n", "second": b"x,y\n3,4\n"}
 
@@ -29,6 +29,8 @@ def folder(tmp_path, served, monkeypatch):
     tables = {name: KnownTable("y", hashlib.sha256(c).hexdigest()) for name, c in CONTENTS.items()}
     monkeypatch.setattr(download, "TABLES", tables | {"own": KnownTable("y", "", shipped=True)})
     monkeypatch.setattr(download, "SOURCE", f"http://127.0.0.1:{server.server_port}")
+    monkeypatch.setattr(download, "NATURAL_TABLES", {})
+    monkeypatch.setattr(download, "NATURAL_SOURCE", download.SOURCE)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setenv("PPDRE_DATA", str(tmp_path / "data"))
     yield tmp_path / "data"
@@ -58,6 +60,17 @@ def test_a_failure_is_named_leaves_no_file_and_spares_the_rest(folder, served, s
     with pytest.raises(SystemExit, match=f"first: .*{cause}"):
         download.main([])
     assert held(folder) == {"second": CONTENTS["second"]}
+
+
+def test_natural_tables_have_a_folder_of_their_own(folder, monkeypatch):
+    checksum = download.TABLES["first"].sha256
+    natural = {
+        "first": NaturalTable("y", checksum, numerator=1),
+        "built": NaturalTable("y", "", numerator=1, prepared=True),
+    }
+    monkeypatch.setattr(download, "NATURAL_TABLES", natural)
+    download.main([])
+    assert held(folder / "natural") == {"first": CONTENTS["first"]}
 
 
 def test_another_folder_comes_with_a_reminder(folder, capsys):

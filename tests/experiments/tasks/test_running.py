@@ -69,7 +69,9 @@ def test_a_method_is_fitted_once_and_scored_like_the_references(name, spy):
     assert outcome.chosen == {"choice": 1}
     assert outcome.metrics["fit_seconds"] > 0
     assert errors(outcome) == pytest.approx(errors(task.run(Reference.UNWEIGHTED, 1)))
-    assert task.run(Reference.ORACLE, 1).metrics["rmsle"] == 0
+    if task.accepts(Reference.ORACLE):
+        metrics = task.run(Reference.ORACLE, 1).metrics
+        assert metrics["rmsle"] == metrics["bounded_error"] == 0
     stored = json.dumps(asdict(outcome), allow_nan=False, separators=(",", ":"))
     assert len(stored) < 6000
 
@@ -174,7 +176,9 @@ def test_kernel_ridge_follows_the_weights():
 
 def test_metrics_on_a_case_worked_by_hand():
     metrics = ratio_metrics(np.log([1.0, 3.0]), np.log([1.0, 1.0]))
-    assert metrics == pytest.approx({"rmsle": np.log(3) / 2**0.5, "rmse": 2**0.5, "ess": 0.8})
+    assert metrics == pytest.approx(
+        {"rmsle": np.log(3) / 2**0.5, "bounded_error": 0.25, "rmse": 2**0.5, "ess": 0.8}
+    )
     assert ratio_metrics(np.array([-500.0]), np.array([-40.0]))["rmsle"] == 0  # both floored
 
 
@@ -183,6 +187,7 @@ def test_metrics_stay_finite_for_wild_estimates(log_ratios):
     metrics = ratio_metrics(*log_ratios)
     assert np.isfinite([*metrics.values()]).all()
     assert 1 / 20 - 1e-9 <= metrics["ess"] <= 1 + 1e-9
+    assert 0 <= metrics["bounded_error"] <= 1
 
 
 @pytest.mark.parametrize(
@@ -197,6 +202,11 @@ def test_metrics_stay_finite_for_wild_estimates(log_ratios):
         (tasks.Information(pair="spiral"), {"p": 1}),
         (tasks.RealTable(), {"shift": "cubic"}),
         (tasks.DoseResponse(), {"quantiles": [0.5, 1]}),
+        (tasks.DoseResponse(), {"confounding": "1"}),
+        (tasks.Chasm(), {"d": 41}),
+        (tasks.NaturalShift(), {"table": "diamond_prices"}),
+        (tasks.TargetMean(), {"outcome_share": 2}),
+        (tasks.MisspecifiedShift(), {"penalty": 0}),
         (tasks.CovariateShift(), {"table": "abalon"}),
         (tasks.CovariateShift(), {"target": "length"}),
         (tasks.CovariateShift(), {"penalties": []}),
