@@ -27,6 +27,8 @@ class Timed(RatioEstimator):
     `best_params_` holds the copy's, and under "grid_edges" its `grid_edges_` if it has any.
     """
 
+    seconds_: tuple[float, float]
+
     def __init__(self, estimator: RatioEstimator | Weighter, random_state: Seed = None) -> None:
         super().__init__(standardize=False, random_state=random_state)
         self.estimator = estimator
