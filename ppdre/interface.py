@@ -155,7 +155,7 @@ class RatioEstimator(BaseEstimator, ABC):
         check_jobs(self.n_jobs)
 
     def _fit_encoder(self, numerator: Table, denominator: Table) -> TableEncoder:
-        return TableEncoder.fit(numerator, denominator)
+        return TableEncoder.fit(numerator, denominator, max_columns=self._max_columns)
 
     def _scale(self, samples: SamplePair) -> SamplePair:
         """Set `_scaling`, and return the samples that `_fit` is given."""
@@ -179,7 +179,6 @@ class RatioEstimator(BaseEstimator, ABC):
         self._check_params()
         rng = make_generator(self.random_state)
         self._encoder = self._fit_encoder(numerator, denominator)
-        self._check_width()
         first = self._encoder.encode(numerator, "numerator")
         second = self._encoder.encode(denominator, "denominator")
         first_groups, second_groups = check_groups(groups, len(first), len(second))
@@ -195,14 +194,6 @@ class RatioEstimator(BaseEstimator, ABC):
 
     def _fit_encoded(self, samples: SamplePair, rng: np.random.Generator) -> None:
         self.best_params_ = self._fit(self._scale(samples), rng)
-
-    def _check_width(self) -> None:
-        n_columns = len(self._encoder.encoded_names)
-        if self._max_columns is not None and n_columns > self._max_columns:
-            raise ValueError(
-                f"{type(self).__name__} takes at most {self._max_columns} columns after encoding; "
-                f"got {n_columns}. Select fewer columns, or merge rare levels."
-            )
 
     def _predict_encoded(self, rows: Floats) -> Floats:
         log_ratio = np.empty(len(rows))

@@ -6,13 +6,14 @@ import numpy as np
 
 from .._answers.two_sample import held_out_test
 from .._core.losses import ratio_from_log
-from .._tables.encoding.problems import MissingValuesError, counted
+from .._tables.encoding.problems import counted
 from ..files import replacing
 from ..interface import MIN_ROWS
 from .analysis import Analysis, weighting_from
 from .console import speaking
-from .inputs import MISSING_MEANS, Flags, file_notes, read_for_model, read_samples
-from .outputs import check_new_column, check_output, check_table_output, write_with_column
+from .files import file_notes
+from .inputs import Flags, read_for_model, read_samples
+from .outputs import check_output, check_table_output, write_with_column
 
 N_PERMUTATIONS = 9999
 
@@ -21,8 +22,7 @@ def write_weights(source: Path, target: Path, output: Path, name: str, flags: Fl
     check_table_output(output, source, target)
     with speaking(flags["quiet"]) as console:
         weighting = weighting_from(flags, console)
-        samples = read_samples(source, target, flags, console)
-        check_new_column(samples.sheet, name)
+        samples = read_samples(source, target, flags, console, adds=name)
         analysis = Analysis.run(samples, weighting, flags, console)
         console.progress(f"Writing {output}")
         write_with_column(samples.sheet, name, analysis.weights, output)
@@ -49,13 +49,7 @@ def write_predictions(
     check_table_output(output, saved, table)
     with speaking(flags["quiet"]) as console:
         model = load(saved)
-        sheet, frame = read_for_model(table, model._encoder, flags, console)
-        check_new_column(sheet, name)
-        try:
-            rows = model._encoder.encode(frame, str(table))
-        except MissingValuesError as error:
-            remedy = "Fill them in, or fit again with --missing indicator."
-            raise ValueError(f"{error.problem} {MISSING_MEANS} {remedy}") from None
+        sheet, rows = read_for_model(table, model._encoder, flags, console, name)
         console.progress("Predicting")
         log_ratio = model._predict_encoded(rows)
         values = log_ratio if log else ratio_from_log(log_ratio)

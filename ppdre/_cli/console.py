@@ -12,6 +12,8 @@ from typing import Any
 
 import click
 
+from ..files import described
+
 LINE_WIDTH = 100
 INTERRUPTED = 130
 
@@ -35,7 +37,9 @@ class OneLineErrors(click.Group):
             raise click.ClickException("Out of memory. Use fewer rows or columns.") from None
         except BrokenPipeError:
             raise  # click ends quietly
-        except (ValueError, OSError, FloatingPointError) as error:
+        except OSError as error:
+            raise click.ClickException(described(error)) from None
+        except (ValueError, FloatingPointError) as error:
             raise click.ClickException(" ".join(str(error).splitlines())) from None
         finally:
             signal.signal(signal.SIGTERM, previous)

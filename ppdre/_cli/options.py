@@ -8,6 +8,25 @@ import click
 
 Decorator: TypeAlias = Callable[[Callable[..., None]], Callable[..., None]]
 INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
+# These flags may be given once for each file, where AUTO leaves a file's to be found as usual.
+PER_FILE = (
+    "encoding",
+    "delimiter",
+    "decimal",
+    "date_order",
+    "skip_rows",
+    "header_rows",
+    "skip_footer",
+)
+AUTO = "auto"
+
+
+class _OrAuto(click.ParamType):  # type: ignore[type-arg]  # not generic in click 8.2
+    def __init__(self, kind: "click.ParamType[Any]") -> None:
+        self.kind, self.name = kind, kind.name
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return None if value == AUTO else self.kind.convert(value, param, ctx)
 
 
 def output_option(text: str) -> Decorator:
@@ -26,6 +45,12 @@ def _together(*decorators: Decorator) -> Decorator:
 
 def _repeatable(flag: str, metavar: str, text: str, **settings: Any) -> Decorator:
     return click.option(flag, multiple=True, metavar=metavar, help=text, **settings)
+
+
+def _per_file(
+    flag: str, metavar: str, text: str, kind: "click.ParamType[Any]" = click.STRING
+) -> Decorator:
+    return _repeatable(flag, metavar, text, type=_OrAuto(kind))
 
 
 def _choice(flag: str, choices: list[str], text: str) -> Decorator:
@@ -65,21 +90,24 @@ reading = _together(
     _repeatable("--columns", "A,B", "Use only these columns."),
     _repeatable("--ignore", "A,B", "Do not use these columns."),
     _repeatable("--na", "TEXT", "A further cell text that means missing."),
-    _repeatable(
+    _repeatable("--date-format", "COLUMN=FORMAT", "How a column's dates or times are written."),
+    _repeatable("--century", "COLUMN=YEAR", "The earliest year that two digits can stand for."),
+    _per_file(
         "--encoding",
         "NAME",
-        "Text encoding; UTF-8 if unset. Give this or any of the next five flags twice to set it "
-        "for each of two files in turn.",
+        "Text encoding; UTF-8 if unset. Give this or any of the next six flags twice to set it "
+        f"for each of two files in turn, with '{AUTO}' for one that needs none.",
     ),
-    _repeatable("--delimiter", "CHAR", "The character between cells, or 'tab'."),
-    _repeatable("--decimal", "[.|,]", "The decimal mark.", type=click.Choice([".", ","])),
-    _repeatable(
+    _per_file("--delimiter", "CHAR", "The character between cells, or 'tab'."),
+    _per_file("--decimal", "[.|,]", "The decimal mark.", click.Choice([".", ","])),
+    _per_file(
         "--date-order",
         "[dmy|mdy|ymd]",
         "How to read 01/02/03.",
-        type=click.Choice(["dmy", "mdy", "ymd"]),
+        click.Choice(["dmy", "mdy", "ymd"]),
     ),
-    _repeatable("--skip-rows", "N", "Lines above the column names.", type=click.IntRange(min=0)),
-    _repeatable("--skip-footer", "N", "Rows to leave out at the end.", type=click.IntRange(min=0)),
+    _per_file("--skip-rows", "N", "Lines above the column names.", click.IntRange(min=0)),
+    _per_file("--header-rows", "N", "Rows that the header takes.", click.IntRange(min=1)),
+    _per_file("--skip-footer", "N", "Rows to leave out at the end.", click.IntRange(min=0)),
     click.option("-q", "--quiet", is_flag=True, help="Print only warnings and errors."),
 )

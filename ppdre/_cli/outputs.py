@@ -3,6 +3,7 @@
 import csv
 import tempfile
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import TextIO
 
@@ -11,6 +12,7 @@ import pyarrow.parquet as pq
 
 from .._core.types import Floats
 from .._tables.encoding.problems import quoted
+from .._tables.errors import InputError
 from .._tables.reading import Sheet, tidy
 from .._tables.reading.sources import CELLS_PER_BATCH, PARQUET_SUFFIXES, UNREAD_SUFFIXES
 from ..files import replacing
@@ -38,13 +40,15 @@ def check_table_output(output: Path, *inputs: Path) -> None:
         raise ValueError(f"Cannot write {output.suffix} files; use .csv, .tsv or .parquet.")
 
 
-def check_new_column(sheet: Sheet, name: str) -> None:
+def check_new_column(sheet: Sheet, name: str | None) -> None:
+    if name is None:
+        return
     if not tidy(name):
         raise ValueError("--name is empty.")
     if tidy(name) in sheet.names:
-        raise ValueError(
-            f"{sheet.path} already has a column {quoted(name)}. Name the new one with --name."
-        )
+        free = next(new for n in count(2) if (new := f"{tidy(name)}_{n}") not in sheet.names)
+        problem = f"{sheet.path} already has a column {quoted(name)}."
+        raise InputError(problem, "Name the new one with --name.", {"name": free})
 
 
 def write_with_column(sheet: Sheet, name: str, values: Floats, output: Path) -> None:

@@ -109,7 +109,11 @@ class PursuitEstimator(RatioEstimator):
 
     def _fit_encoder(self, numerator: Table, denominator: Table) -> TableEncoder:
         return TableEncoder.fit(
-            numerator, denominator, missing=self.missing, identifiers=self.identifiers
+            numerator,
+            denominator,
+            missing=self.missing,
+            identifiers=self.identifiers,
+            max_columns=self._max_columns,
         )
 
     def _fit(self, samples: SamplePair, rng: np.random.Generator) -> dict[str, Any]:

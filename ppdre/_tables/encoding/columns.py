@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from ..._core.types import Floats
-from .problems import KindMismatchError, counted, listed, quoted, warn_of_overlap
+from .precision import rounded, shared_bits
+from .problems import LEAVE_OUT, KindMismatchError, counted, listed, quoted, warn_of_overlap
 from .values import CATEGORIES, DATES, NOTHING, NUMBERS, TEXT, ZONED_DATES, Values
 
 MIN_ROWS_TO_COMPARE_RANGES = 10
@@ -17,13 +18,17 @@ MIN_ROWS_TO_COMPARE_RANGES = 10
 
 @dataclass(frozen=True)
 class QuantityColumn:
-    """Numbers or times: one encoded column and, if values were missing, their indicator."""
+    """Numbers or times: one encoded column and, if values were missing, their indicator.
+
+    Numbers are rounded to floats of `bits` bits, the precision that both samples have.
+    """
 
     name: str
     kind: str = NUMBERS
     origin: int = 0
     fill: float = 0.0
     indicator: bool = False
+    bits: int = 64
 
     @classmethod
     def fit(cls, pair: Sequence[Values], kind: str, may_miss: bool) -> Self:
@@ -31,12 +36,13 @@ class QuantityColumn:
         if kind in (DATES, ZONED_DATES):
             origin = min(values.first_second() for values in pair if values.kind != NOTHING)
         samples = [values.floats(origin) for values in pair]
+        bits = shared_bits([v.series.dtype for v in pair], samples) if kind == NUMBERS else 64
         if not may_miss:
-            return cls(pair[0].name, kind, origin)
-        pooled = np.concatenate(samples)
+            return cls(pair[0].name, kind, origin, bits=bits)
+        pooled = rounded(np.concatenate(samples), bits)
         present = pooled[~np.isnan(pooled)]
         fill = float(np.median(present)) if len(present) else 0.0
-        return cls(pair[0].name, kind, origin, fill, len(present) < len(pooled))
+        return cls(pair[0].name, kind, origin, fill, len(present) < len(pooled), bits)
 
     @property
     def encoded_names(self) -> list[str]:
@@ -44,8 +50,8 @@ class QuantityColumn:
 
     def write(self, values: Values, out: Floats) -> None:
         if values.kind not in (self.kind, NOTHING):
-            raise ValueError(f"{values.place} holds {values.kind}, but the fit saw {self.kind}.")
-        numbers = values.floats(self.origin)
+            raise _changed_kind(values, self.kind)
+        numbers = rounded(values.floats(self.origin), self.bits)
         missing = np.isnan(numbers)
         out[:, 0] = numbers
         out[missing, 0] = self.fill
@@ -58,7 +64,7 @@ class QuantityColumn:
             )
 
     def warn_if_apart(self, pair: Sequence[Values]) -> None:
-        samples = [values.floats(self.origin) for values in pair]
+        samples = [rounded(values.floats(self.origin), self.bits) for values in pair]
         samples = [sample[~np.isnan(sample)] for sample in samples]
         if min(map(len, samples)) < MIN_ROWS_TO_COMPARE_RANGES:
             return
@@ -67,7 +73,9 @@ class QuantityColumn:
                 warn_of_overlap(
                     f"No overlap in column {quoted(self.name)}: every value of {pair[high].role} "
                     f"is beyond every value of {pair[low].role}, so it alone tells the samples "
-                    "apart. Leave it out."
+                    f"apart. {LEAVE_OUT}",
+                    self.name,
+                    separates=True,
                 )
         if all(values.series.dtype.kind == "b" for values in pair):
             _warn_of_own_levels(pair, [_count_levels(values) for values in pair])
@@ -101,8 +109,11 @@ class LevelColumn:
         """Fill `out`, which starts at zero."""
         positions, labels = values.labelled()
         known = pd.Index(self.levels).get_indexer(labels)
+        if (known < 0).any():  # a model of format 1 has every digit of a float32 in its levels
+            in_full = pd.Index(self.levels).get_indexer(values.labelled(shortest=False)[1])
+            known = np.where(in_full < 0, known, in_full)
         if values.kind not in (TEXT, CATEGORIES, NOTHING) and (known < 0).all():
-            raise ValueError(f"{values.place} holds {values.kind}, but the fit saw categories.")
+            raise _changed_kind(values, CATEGORIES)
         # A missing value has position −1, which picks the appended entry.
         columns = np.append(known, len(self.levels) if self.indicator else -1)[positions]
         seen = columns >= 0
@@ -146,6 +157,11 @@ def warn_if_missing_in_one(pair: Sequence[Values]) -> None:
             )
 
 
+def _changed_kind(values: Values, fitted: str) -> KindMismatchError:
+    problem = f"{values.place} holds {values.kind}, but the fit saw {fitted}."
+    return KindMismatchError(problem, "", [values.name])
+
+
 def _count_levels(values: Values) -> Counter[str]:
     positions, labels = values.labelled()
     counts: Counter[str] = Counter()
@@ -155,6 +171,8 @@ def _count_levels(values: Values) -> Counter[str]:
 
 
 def _warn_of_own_levels(pair: Sequence[Values], counts: list[Counter[str]]) -> None:
+    separates = all(counts) and not counts[0].keys() & counts[1].keys()
+    advice = LEAVE_OUT if separates else "If the column does not matter, leave it out."
     for own, other in ((0, 1), (1, 0)):
         alone = [level for level, _ in counts[own].most_common() if level not in counts[other]]
         if alone:
@@ -163,5 +181,7 @@ def _warn_of_own_levels(pair: Sequence[Values], counts: list[Counter[str]]) -> N
                 f"No overlap in column {quoted(pair[own].name)}: {listed(alone)} "
                 f"occur{'s' * (len(alone) == 1)} in {pair[own].role} ({counted(n_rows, 'row')}, "
                 f"{100 * n_rows / len(pair[own].series):.3g}%) but never in {pair[other].role}. "
-                "Merge rare levels, or leave out those rows or the column."
+                f"No weights can make up for that. {advice}",
+                pair[own].name,
+                separates,
             )

@@ -2,23 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from ..._core.checks import check_choice
 from ..._core.types import Floats, Table
+from ..errors import Problems
 from .columns import LevelColumn, QuantityColumn, shared_kind, warn_if_missing_in_one
 from .frames import Grid, as_grid, as_pandas, by_name, check_width, is_finite_matrix, repeated
-from .problems import IdentifierError, MissingValuesError, TooManyLevelsError, listed, quoted
+from .limits import check_size
+from .precision import bits_of, shared_bits
+from .problems import IdentifierError, MissingValuesError, listed
 from .recognition import check_text_is_text, is_identifier
 from .values import LEVELLED, NUMBERS, Values
 
 MISSING = ("raise", "indicator")
 IDENTIFIERS = ("raise", "drop")
-MAX_LEVELS = 1000
-MAX_ONE_HOT_CELLS = 500_000_000  # 4 GB
 FITTED = "the fitted table"
 
 
@@ -43,8 +45,12 @@ class TableEncoder:
         missing: str = "raise",
         identifiers: str = "raise",
         roles: tuple[str, str] = ("numerator", "denominator"),
+        max_columns: int | None = None,
     ) -> Self:
-        """Learn the columns' kinds and levels. Messages call the two tables by their `roles`."""
+        """Learn the columns' kinds and levels. Messages call the two tables by their `roles`.
+
+        One error lists every problem. `max_columns` is the estimator's limit after encoding.
+        """
         check_choice("missing", missing, MISSING)
         check_choice("identifiers", identifiers, IDENTIFIERS)
         first, second = as_pandas(first, roles[0]), as_pandas(second, roles[1])
@@ -55,21 +61,27 @@ class TableEncoder:
         names, named = _column_names(grids)
         if missing == "raise" and all(map(is_finite_matrix, grids)):
             check_width(grids[1], len(names), roles[1], roles[0])
-            return cls(names, named, missing, [QuantityColumn(name) for name in names])
+            check_size([QuantityColumn(name) for name in names], 0, max_columns)
+            return cls(names, named, missing, _plain_columns(names, grids))
 
         if isinstance(first, pd.Series) and isinstance(second, pd.Series):
             grids = [first.to_frame(names[0]), second.to_frame(names[0])]
-        frames = [by_name(grids[j], names, roles[j], roles[1 - j]) for j in (0, 1)]
-        pairs = [[Values.read(frames[j][name], roles[j]) for j in (0, 1)] for name in names]
-        for pair in pairs:
-            shared_kind(pair)
-            check_text_is_text(pair)
+        problems = Problems()
+        pairs = _matched_columns(grids, names, roles, problems)
         if named:
-            pairs = _without_identifiers(pairs, identifiers)
+            pairs = _without_identifiers(pairs, identifiers, problems)
         if missing == "raise":
-            _refuse_missing([values for pair in pairs for values in pair])
-        encoder = cls(names, named, missing, [_fit_column(pair, missing) for pair in pairs])
-        encoder._check_size(sum(map(len, frames)))
+            with problems.noting():
+                _refuse_missing([values for pair in pairs for values in pair])
+        encoder = cls(names, named, missing, [])
+        for pair in pairs:
+            with problems.noting():
+                encoder.parts.append(_fit_column(pair, missing))
+        with problems.noting():
+            check_size(encoder.parts, sum(map(len, grids)), max_columns)
+        problems.raise_any()
+        if duplicates := repeated(encoder.encoded_names):
+            raise ValueError(f"Two columns would be encoded as {listed(duplicates)}; rename one.")
         for part, pair in zip(encoder.parts, pairs, strict=True):
             warn_if_missing_in_one(pair)
             if named or isinstance(part, LevelColumn):
@@ -93,7 +105,7 @@ class TableEncoder:
         if isinstance(grid, pd.DataFrame) and (not self.named or isinstance(table, pd.Series)):
             check_width(grid, len(self.columns), role, FITTED)
             grid.columns = self.columns
-        if self._is_plain() and is_finite_matrix(grid):
+        if isinstance(grid, np.ndarray) and self._is_plain(grid) and is_finite_matrix(grid):
             check_width(grid, len(self.columns), role, FITTED)
             return np.asarray(grid, dtype=float)
 
@@ -101,41 +113,52 @@ class TableEncoder:
         columns = [Values.read(frame[part.name], role) for part in self.parts]
         if self.missing == "raise":
             _refuse_missing(columns)
+        problems = Problems()
         rows = np.zeros((len(frame), len(self.encoded_names)))
         stop = 0
         for part, values in zip(self.parts, columns, strict=True):
             start, stop = stop, stop + len(part.encoded_names)
-            part.write(values, rows[:, start:stop])
+            with problems.noting():
+                part.write(values, rows[:, start:stop])
+        problems.raise_any()
         return rows
 
-    def _is_plain(self) -> bool:
+    def _is_plain(self, array: NDArray[Any]) -> bool:
+        """Whether the numbers of such an array are their own encoding."""
         return len(self.parts) == len(self.columns) and all(
-            isinstance(part, QuantityColumn) and part.kind == NUMBERS and not part.indicator
+            isinstance(part, QuantityColumn)
+            and (part.kind, part.indicator) == (NUMBERS, False)
+            and part.bits >= bits_of(array.dtype)
             for part in self.parts
         )
 
-    def _check_size(self, n_rows: int) -> None:
-        if duplicates := repeated(self.encoded_names):
-            raise ValueError(f"Two columns would be encoded as {listed(duplicates)}; rename one.")
-        widths = {p.name: len(p.levels) for p in self.parts if isinstance(p, LevelColumn)}
-        if not widths:
-            return
-        widest = max(widths, key=widths.__getitem__)
-        n_cells = n_rows * sum(widths.values())
-        if widths[widest] > MAX_LEVELS:
-            limit = f"at most {MAX_LEVELS} are allowed"
-        elif n_cells > MAX_ONE_HOT_CELLS:
-            limit = (
-                f"the one-hot columns of {n_rows:,} rows would take {8e-9 * n_cells:.1f} GB, "
-                f"past the limit of {8e-9 * MAX_ONE_HOT_CELLS:.0f} GB"
-            )
-        else:
-            return
-        raise TooManyLevelsError(
-            f"Column {quoted(widest)} has {widths[widest]} levels; {limit}.",
-            "Merge its rare levels, or leave it out.",
-            [widest],
-        )
+
+def _plain_columns(names: list[str], grids: Sequence[Grid]) -> list[QuantityColumn | LevelColumn]:
+    dtypes = [grid.dtype for grid in grids]
+    return [
+        QuantityColumn(name, bits=shared_bits(dtypes, [grid[:, j] for grid in grids]))
+        for j, name in enumerate(names)
+    ]
+
+
+def _matched_columns(
+    grids: Sequence[Grid], names: list[str], roles: tuple[str, str], problems: Problems
+) -> list[list[Values]]:
+    """Return the columns that both tables have and hold alike, and note the others."""
+    if all(isinstance(grid, pd.DataFrame) for grid in grids):
+        with problems.noting():
+            by_name(grids[1], names, roles[1], roles[0])
+        frames, names = list(grids), [name for name in names if name in grids[1]]
+    else:
+        frames = [by_name(grids[j], names, roles[j], roles[1 - j]) for j in (0, 1)]
+    pairs = []
+    for name in names:
+        with problems.noting():
+            pair = [Values.read(frames[j][name], roles[j]) for j in (0, 1)]
+            shared_kind(pair)
+            check_text_is_text(pair)
+            pairs.append(pair)
+    return pairs
 
 
 def _column_names(grids: Sequence[Grid]) -> tuple[list[str], bool]:
@@ -145,7 +168,9 @@ def _column_names(grids: Sequence[Grid]) -> tuple[list[str], bool]:
     return [f"x{j}" for j in range(grids[0].shape[1])], False
 
 
-def _without_identifiers(pairs: list[list[Values]], identifiers: str) -> list[list[Values]]:
+def _without_identifiers(
+    pairs: list[list[Values]], identifiers: str, problems: Problems
+) -> list[list[Values]]:
     found = [pair[0].name for pair in pairs if is_identifier(pair)]
     if found and identifiers == "raise":
         subject = (
@@ -153,13 +178,14 @@ def _without_identifiers(pairs: list[list[Values]], identifiers: str) -> list[li
             if len(found) == 1
             else ("Columns {} look like identifiers")
         )
-        raise IdentifierError(
+        error = IdentifierError(
             f"{subject.format(listed(found))}, whose values name rows and do not describe them.",
             'Leave such columns out, or pass identifiers="drop". '
             "Convert whole numbers that are measurements to float.",
             found,
         )
-    if len(found) == len(pairs):
+        problems.append(error)
+    elif found and len(found) == len(pairs) and not problems:
         raise ValueError(f"No columns are left after dropping the identifiers {listed(found)}.")
     return [pair for pair in pairs if pair[0].name not in found]
 

@@ -74,7 +74,7 @@ def by_name(
 
 def check_width(grid: Grid, n_columns: int, role: str, origin: str) -> None:
     if grid.shape[1] != n_columns:
-        raise ValueError(
+        raise ColumnMismatchError(
             f"The numbers of columns differ: {role} has {grid.shape[1]}, {origin} has {n_columns}."
         )
 

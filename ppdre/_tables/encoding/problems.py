@@ -3,6 +3,9 @@
 import warnings
 from collections.abc import Iterable, Sequence
 
+from ..errors import InputError
+
+LEAVE_OUT = "Leave it out."
 SHOWN_ITEMS = 5
 SHOWN_CHARACTERS = 60
 
@@ -10,18 +13,17 @@ SHOWN_CHARACTERS = 60
 class OverlapWarning(UserWarning):
     """One sample has rows unlike any in the other, so weights cannot make the two alike."""
 
+    # The column that the message ends by advising to leave out, and whether it alone is the cause.
+    column: str | None = None
+    separates: bool = False
 
-class ColumnError(ValueError):
-    """Keeps the remedy apart from the problem, so that the command can name its own flags."""
 
-    def __init__(self, problem: str, remedy: str, columns: Sequence[str]) -> None:
-        super().__init__(problem, remedy, columns)
-        self.problem = problem
-        self.remedy = remedy
+class ColumnError(InputError):
+    """Names the columns at fault, so that the command can offer its own flags for them."""
+
+    def __init__(self, problem: str, remedy: str = "", columns: Sequence[str] = ()) -> None:
+        super().__init__(problem, remedy)
         self.columns = columns
-
-    def __str__(self) -> str:
-        return f"{self.problem} {self.remedy}"
 
 
 class ColumnMismatchError(ColumnError):
@@ -44,8 +46,10 @@ class TooManyLevelsError(ColumnError):
     """One-hot encoding would be too wide."""
 
 
-def warn_of_overlap(message: str) -> None:
-    warnings.warn(message, OverlapWarning, stacklevel=2)
+def warn_of_overlap(message: str, column: str | None = None, separates: bool = False) -> None:
+    warning = OverlapWarning(message)
+    warning.column, warning.separates = column, separates
+    warnings.warn(warning, stacklevel=2)
 
 
 def quoted(item: object) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from .problems import quoted
+from .problems import ColumnError, quoted
 from .values import LEVELLED, NUMBERS, TEXT, Values
 
 FEW_LEVELS = 20
@@ -63,10 +63,11 @@ def check_text_is_text(pair: Sequence[Values]) -> None:
     else:
         return
     stray = "" if found.all() else f", beside {quoted(labels[~found].iloc[0])}"
-    raise ValueError(
+    raise ColumnError(
         f"Column {quoted(pair[0].name)} holds {kind} stored as text, such as "
-        f"{quoted(labels[found].iloc[0])}{stray}. Convert it with pandas.{converter}, "
-        'or with .astype("category") if the values are labels.'
+        f"{quoted(labels[found].iloc[0])}{stray}.",
+        f'Convert it with pandas.{converter}, or with .astype("category") if they are labels.',
+        [pair[0].name],
     )
 
 

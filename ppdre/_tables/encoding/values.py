@@ -10,7 +10,8 @@ import pyarrow as pa
 from pandas.api.types import infer_dtype
 
 from ..._core.types import Floats
-from .problems import quoted
+from .precision import bits_of
+from .problems import ColumnError, quoted
 
 NUMBERS = "numbers"
 TEXT = "text"
@@ -41,7 +42,7 @@ class Values:
         try:
             return cls(name, role, *_classify(series))
         except TypeError as error:
-            raise ValueError(f"Column {quoted(name)} of {role} {error}") from None
+            raise ColumnError(f"Column {quoted(name)} of {role} {error}", "", [name]) from None
 
     @property
     def place(self) -> str:
@@ -61,17 +62,24 @@ class Values:
             return np.where(self.series.isna(), np.nan, days)
         numbers = self.series.to_numpy(dtype=float, na_value=np.nan)
         if (infinite := np.isinf(numbers)).any():
-            raise ValueError(f"{self.place} contains infinity, at position {infinite.argmax()}.")
+            problem = f"{self.place} contains infinity, at position {infinite.argmax()}."
+            raise ColumnError(problem, "", [self.name])
         return numbers
 
     def first_second(self) -> int:
         """Return the earliest time. Counting from it keeps the precision of nanoseconds."""
         return int(self._seconds()[0][self.series.notna().to_numpy()].min())
 
-    def labelled(self) -> tuple[np.ndarray, list[str]]:
-        """Return each row's position among the labels, −1 where missing, and the labels."""
+    def labelled(self, shortest: bool = True) -> tuple[np.ndarray, list[str]]:
+        """Return each row's position among the labels, −1 where missing, and the labels.
+
+        A float32 is written in its `shortest` digits, which are those of the same float64.
+        """
         positions, distinct = pd.factorize(self.series)
         labels = distinct.tolist()
+        dtype = getattr(distinct, "categories", distinct).dtype
+        if shortest and (bits := bits_of(dtype)) < 64:
+            labels = [float(str(value)) for value in np.array(labels, f"float{bits}")]
         return positions, labels if self.kind == TEXT else [_label(value) for value in labels]
 
     def _seconds(self) -> tuple[np.ndarray, Floats]:

@@ -1,6 +1,8 @@
 """The one reader of users' CSV, TSV and Parquet files."""
 
 import re
+import shlex
+import warnings
 from collections.abc import Collection
 from os import PathLike
 from pathlib import Path
@@ -8,8 +10,9 @@ from typing import Any
 
 import pandas as pd
 
-from .sheet import FileFormat, ReadError, Sheet, as_texts
-from .sources import read_sheet, tidy
+from .options import FileFormat, ReadError, as_texts, tidy
+from .sheet import Sheet
+from .sources import read_sheet
 from .typed import Selection, typed_frame
 
 __all__ = [
@@ -23,6 +26,9 @@ __all__ = [
     "typed_frame",
 ]
 
+FLAG = re.compile(r"""--([a-z-]+)(?: ((?:'[^']*'|"'")+|\S+?(?=[.,]?(?:\s|$))))?""")
+TAKE_TEXT = ("categories", "century", "date_format", "delimiter", "decimal", "ignore", "na")
+
 
 def read_table(
     path: str | PathLike[str],
@@ -34,13 +40,28 @@ def read_table(
 ) -> pd.DataFrame:
     """Read a file into typed columns. `file_format` holds the fields of `FileFormat`.
 
-    Messages name these keywords, where the command's name its flags.
+    Messages name these keywords, where the command's name its flags. A likely misreading, such
+    as dates that are read as labels, gives a warning.
     """
     try:
         sheet = read_sheet(Path(path), FileFormat(**file_format))
         selection = Selection((), *map(as_texts, (ignore, categories, numbers)))
         selection.check([sheet])
-        return typed_frame(sheet, selection)
+        frame = typed_frame(sheet, selection)
     except ReadError as error:
-        remedy = re.sub(r"--([a-z-]+)", lambda flag: flag[1].replace("-", "_") + ":", error.remedy)
-        raise ReadError(error.problem, remedy) from None
+        for each in (error, *error.others):
+            each.remedy = _with_keywords(each.remedy)
+        raise
+    for doubt in sheet.doubts:
+        warnings.warn(f"{doubt.problem} {_with_keywords(doubt.remedy)}", stacklevel=2)
+    return frame
+
+
+def _with_keywords(remedy: str) -> str:
+    def keyword(flag: re.Match[str]) -> str:
+        name, value = flag[1].replace("-", "_"), flag[2] or ""
+        if name in TAKE_TEXT and value not in ("", "CHAR"):
+            value = repr(shlex.split(value)[0])
+        return f"{name}: {value}".strip()
+
+    return FLAG.sub(keyword, remedy)

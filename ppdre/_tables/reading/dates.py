@@ -1,17 +1,14 @@
 """Reads dates and times, and never guesses the order of day and month."""
 
+import datetime as dt
+
 import pandas as pd
 
+from ..errors import flag
+from .date_formats import read_stated, unread_dates
+from .patterns import CLOCK, DAY, MOMENT, ZONE
 from .sheet import TextColumn
 
-MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[A-Za-z]*"
-CLOCK = r"[0-9]{1,2}:[0-9]{2}(:[0-9]{2}(\.[0-9]+)?)?( ?[AaPp][Mm])?"
-ZONE = " ?(Z|UTC|[-+][0-9]{2}(:?[0-9]{2})?)"
-DAY = (
-    "[0-9]{4}[-/.][0-9]{1,2}[-/.][0-9]{1,2}|[0-9]{1,2}[-/.][0-9]{1,2}[-/.]([0-9]{2}){1,2}"
-    f"|[0-9]{{1,2}}[- ]{MONTH}[- ]([0-9]{{2}}){{1,2}}|{MONTH} [0-9]{{1,2}},? [0-9]{{4}}"
-)
-MOMENT = f"(({DAY})(,?[T ]{CLOCK}({ZONE})?)?|[0-9]{{4}}-(0[1-9]|1[0-2])|{CLOCK})"
 ISO = f"[0-9]{{4}}-[0-9]{{2}}(-[0-9]{{2}}([T ][0-9:.]+({ZONE})?)?)?"
 NAMED_MONTHS = ["%d-%b-%Y", "%d-%B-%Y", "%d-%b-%y", "%b-%d-%Y", "%B-%d-%Y"]
 ORDERS = {
@@ -19,6 +16,8 @@ ORDERS = {
     "mdy": ["%m-%d-%Y", "%m-%d-%y", "%Y-%m-%d", *NAMED_MONTHS],
     "ymd": ["%y-%m-%d", "%Y-%m-%d", *NAMED_MONTHS],
 }
+FIRST_SHORT_YEAR = 1969  # as in strptime
+FAR_AHEAD = 30
 
 
 def read_moments(column: TextColumn) -> pd.Series:
@@ -28,7 +27,7 @@ def read_moments(column: TextColumn) -> pd.Series:
         raise column.stray_error(~text.str.fullmatch(MOMENT), "a date")
     zoned = text.str.contains(f":[0-9.]+(?: ?[AaPp][Mm])?{ZONE.replace('(', '(?:')}$")
     if zoned.any() and not zoned.all():
-        raise column.error(~zoned, "has no time zone, unlike other cells", "Give it one.")
+        raise column.unreadable(~zoned, "has no time zone, unlike other cells", "Give it one")
     utc = bool(zoned.any())
     if column.all_match(ISO):
         iso = text.str.replace(" ?UTC$", "Z", regex=True)
@@ -36,12 +35,62 @@ def read_moments(column: TextColumn) -> pd.Series:
     elif column.all_match(CLOCK):
         moments = _since_midnight(text)
     else:
-        days = _days(column, text.str.replace(f",?[T ]{CLOCK}.*", "", regex=True))
+        day_text = text.str.replace(f",?[T ]{CLOCK}.*", "", regex=True)
+        days = _in_century(column, _days(column, day_text), ~day_text.str.contains("[0-9]{4}"))
         moments = days + _since_midnight(text.str.replace(f"^({DAY}),?[T ]?", "", regex=True))
         moments = moments.dt.tz_localize("UTC") if utc else moments
+    if moments.isna().mean() > 0.1 and (unread := unread_dates(column, "needs its format")):
+        raise unread
+    return _complete(column, moments, "a valid date or time")
+
+
+def read_formatted(column: TextColumn) -> pd.Series | None:
+    """Read by the formats stated for the column. None leaves it to `read_moments`.
+
+    Those formats may be meant for another file, so dates that need none are still read.
+    """
+    formats = column.sheet.format.by_column("date_format")[column.name]
+    moments = read_stated(column, formats)
+    if moments is None and column.all_match(MOMENT):
+        return None
+    if moments is None:
+        problem = f"does not have the format {formats[0]!r}"
+        everywhere = pd.Series(True, column.text.index)
+        raise unread_dates(column, problem) or column.unreadable(
+            everywhere, problem, "Correct --date-format"
+        )
+    if moments.dtype.kind == "M" and any("%y" in date_format for date_format in formats):
+        moments = _in_century(column, moments, moments.notna())
+    return _complete(column, moments, f"a date of the format {formats[0]!r}")
+
+
+def _complete(column: TextColumn, moments: pd.Series, kind: str) -> pd.Series:
     if moments.isna().any():
-        raise column.stray_error(moments.isna(), "a valid date or time")
+        raise column.stray_error(moments.isna(), kind)
     return moments
+
+
+def _in_century(column: TextColumn, days: pd.Series, short: pd.Series) -> pd.Series:
+    """Move the years that were `short`, of two digits, into the stated hundred, or doubt them."""
+    years = days.dt.year[short & days.notna()]
+    if stated := column.sheet.format.by_column("century").get(column.name):
+        first = int(stated[-1])
+        moves = first + (years - first) % 100 - years
+        for move in set(moves) - {0}:
+            rows = moves.index[moves == move]
+            days.loc[rows] = days.loc[rows] + pd.DateOffset(years=int(move))
+    elif (future := years > (now := dt.date.today().year)).any() and days.notna().all():
+        past, kept = (f"{column.name}={first}" for first in (now - 99, FIRST_SHORT_YEAR))
+        doubt = column.error(
+            years == years.max(),
+            f"is read as the year {years.max()}, one of {future.sum():,} in the future",
+            f"Pass {flag('century', past)} if the years run from {now - 99} to {now}, as for "
+            f"births, or {flag('century', kept)} to keep them.",
+            {"century": [past if years.max() > now + FAR_AHEAD else kept]},
+            guess=True,
+        )
+        column.sheet.doubts.append(doubt)
+    return days
 
 
 def _since_midnight(clocks: pd.Series) -> pd.Series:
@@ -55,19 +104,27 @@ def _since_midnight(clocks: pd.Series) -> pd.Series:
 def _days(column: TextColumn, text: pd.Series) -> pd.Series:
     """Read in every order of day, month and year: those that succeed must agree."""
     positions, distinct = pd.factorize(text.str.replace("[-/., ]+", "-", regex=True))
-    stated = column.sheet.format.date_order
     readings = {
-        order: pd.Series(_parse(distinct, ORDERS[order]).to_numpy()[positions], text.index)
-        for order in ([stated] if stated else ORDERS)
+        order: pd.Series(_parse(distinct, formats).to_numpy()[positions], text.index)
+        for order, formats in ORDERS.items()
     }
     complete = {order: days for order, days in readings.items() if days.notna().all()}
+    if stated := column.sheet.format.date_order:
+        if complete and stated not in complete:
+            order = next(iter(complete))
+            problem, remedy = f"is no date in the order {stated}", f"Pass --date-order {order}."
+            raise column.error(readings[stated].isna(), problem, remedy, {"date_order": order})
+        return readings[stated]
     if not complete:
         return max(readings.values(), key=pd.Series.count)
-    first, *others = complete.values()
-    for days in others:
+    (order, first), *others = complete.items()
+    for _, days in others:
         if (days != first).any():
             flags = " or ".join(f"--date-order {order}" for order in complete)
-            raise column.error(days != first, "can be read as different dates", f"Pass {flags}.")
+            problem, fix = "can be read as different dates", {"date_order": order}
+            raise column.error(days != first, problem, f"Pass {flags}.", fix, guess=True)
+    if not others:
+        column.sheet.shown["date_order"] = order
     return first
 
 

@@ -8,8 +8,11 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
+from ..encoding.frames import repeated
 from ..encoding.recognition import NUMBER_LIKE
-from .sheet import FileFormat, ReadError
+from ..errors import flag
+from .headers import SURVEY_MARK
+from .options import FileFormat, ReadError
 
 # Commas come last, since they also occur in numbers and in prose.
 DELIMITERS = "\t;|,"
@@ -18,12 +21,16 @@ Record = tuple[int, list[str]]
 
 @dataclass(frozen=True)
 class Layout:
-    """`n_above` lines precede the header. `spaced` files have a space after each delimiter."""
+    """`n_above` lines precede the header. `spaced` files have a space after each delimiter.
+
+    A header that is `set_apart` has such spaces, or a blank line below, and the next row has not.
+    """
 
     delimiter: str
     n_above: int
     spaced: bool = False
     has_title: bool = False
+    set_apart: bool = False
 
 
 def find_layout(path: Path, head: list[str], form: FileFormat) -> Layout:
@@ -35,15 +42,21 @@ def find_layout(path: Path, head: list[str], form: FileFormat) -> Layout:
     records = _records(head, start, delimiter)
     if not records:
         raise ReadError(f"{path} is empty{' after --skip-rows' if form.skip_rows else ''}.")
-    position = 0 if form.skip_rows is not None else _find_header(path, records)
+    position = 0 if form.skip_rows is not None else _find_header(path, records, form)
     n_above = records[position][0]
-    line = head[n_above].rstrip()
-    spaced = delimiter != " " and 0 < line.count(delimiter) == line.count(delimiter + " ")
-    return Layout(delimiter, n_above, spaced, has_title=position > 0)
+    starts = [start for start, _ in records[position : position + 3]]
+    spaced = [_is_spaced(head[start].rstrip(), delimiter) for start in starts]
+    gaps = [is_blank(head[start - 1].split(delimiter)) for start in starts[1:]]
+    set_apart = spaced[:2] == [True, False] or gaps == [True, False]
+    return Layout(delimiter, n_above, spaced[0], position > 0, set_apart)
 
 
 def is_blank(cells: Iterable[str]) -> bool:
     return not any(map(str.strip, cells))
+
+
+def _is_spaced(line: str, delimiter: str) -> bool:
+    return delimiter != " " and 0 < line.count(delimiter) == line.count(delimiter + " ")
 
 
 def _records(head: list[str], start: int, delimiter: str) -> list[Record]:
@@ -68,9 +81,12 @@ def _find_delimiter(path: Path, head: list[str], start: int) -> str:
     in_header = [d for d in splitting if len(parsed[d][0][1]) > 1]
     even = [d for d in in_header if len({len(cells) for _, cells in parsed[d]}) == 1]
     if len(even) > 1:
+        first, second = (delimiter.replace("\t", "tab") for delimiter in even[:2])
         raise ReadError(
             f"{path}: both {even[0]!r} and {even[1]!r} split every line evenly.",
-            f"Pass --delimiter {even[0]!r} or --delimiter {even[1]!r}.",
+            f"Pass {flag('delimiter', first)} or {flag('delimiter', second)}.",
+            {"delimiter": first},
+            guess=True,
         )
     if even:
         return even[0]
@@ -80,7 +96,7 @@ def _find_delimiter(path: Path, head: list[str], start: int) -> str:
     return splitting[0] if splitting else ","
 
 
-def _find_header(path: Path, records: list[Record]) -> int:
+def _find_header(path: Path, records: list[Record], form: FileFormat) -> int:
     """Pass over titles, which fill one cell. Anything else above the table is the user's call."""
     width = _usual_width(records)
     filled = [sum(bool(cell.strip()) for cell in cells) for _, cells in records]
@@ -95,14 +111,22 @@ def _find_header(path: Path, records: list[Record]) -> int:
             f"{path}, line {n_above + 1} holds numbers where column names are expected.",
             f"Add a header, or pass --skip-rows {n_above} if these are the names.",
         )
-    if len(cells) < width or filled[position] <= width / 2:
+    below = [cell for _, row in records[position + 1 : position + 2] for cell in row]
+    several_rows = form.header_rows is not None or any(map(SURVEY_MARK.fullmatch, below))
+    if len(cells) < width or (filled[position] <= width / 2 and not several_rows):
         for (later, names), n_filled in zip(records[position:], filled[position:], strict=True):
             if any(map(_is_number, names)) and n_filled > width / 2:
                 break
             if len(names) == width > 2 and n_filled > width / 2:
+                joined = ", or --header-rows 2 if both lines name them" * (names == below)
+                joined *= len(cells) == width
+                if joined and repeated([name for name in names if name.strip()]):
+                    problem = f"{path}: the column names seem to take two lines."
+                    raise ReadError(problem, "Pass --header-rows 2.", {"header_rows": 2})
                 raise ReadError(
                     f"{path}: the column names seem to be on line {later + 1}, below a title.",
-                    f"Pass --skip-rows {later}.",
+                    f"Pass --skip-rows {later}{joined}.",
+                    {"skip_rows": later},
                 )
     return position
 

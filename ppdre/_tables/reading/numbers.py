@@ -1,17 +1,17 @@
 """Reads numbers as spreadsheets and other locales write them, and never guesses."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Self
 
 import pandas as pd
 import pyarrow as pa
 
-from ..encoding.problems import quoted
+from ..encoding.recognition import ZERO_PADDED
+from .patterns import ACCOUNTING_ZERO, SPACE, UNIT
 from .sheet import TextColumn
 
-UNIT = "[$€£¥₹%]"
-SPACE = "[ \u00a0\u202f\u2009]"
 GAP = "[ \u00a0\u202f\u2009'’]"
 EXPONENT = "([eE][-+]?[0-9]+)?"
 NOTATIONS = {
@@ -54,13 +54,14 @@ class NumberColumn:
         """Accept thousands separators, one currency or percent sign, and accountants' minuses."""
         text, percent = _without_units(column)
         text = text.str.replace("−", "-").str.replace(r"^\((.*)\)$", r"-\1", regex=True)
+        text = text.str.replace(",-$", ",00", regex=True)  # 12,- is 12,00
         text = text.str.replace("^([^-]+)-$", r"-\1", regex=True)
         fits = {mark: text.str.fullmatch(pattern) for mark, pattern in NOTATIONS.items()}
         marks = "".join(mark for mark in fits if fits[mark].all())
         if not marks:
             raise column.stray_error(~max(fits.values(), key=pd.Series.sum), "a number")
         marks = marks if text.str.contains("[.,]").any() else ""
-        return cls(TextColumn(column.sheet, column.name, text), marks, percent)
+        return cls(replace(column, text=text), marks, percent)
 
     def values(self, file_mark: str | None) -> pd.Series:
         """Return the numbers, given the decimal mark of the rest of the file if that is known."""
@@ -80,7 +81,8 @@ class NumberColumn:
         if sheet.format.decimal and self.marks and sheet.format.decimal not in self.marks:
             wrong = ~text.str.fullmatch(NOTATIONS[sheet.format.decimal])
             problem = f"is not a number with the decimal mark {sheet.format.decimal!r}"
-            raise self.bare.error(wrong, problem, f"Pass --decimal {self.marks!r}.")
+            remedy = f"Pass --decimal {self.marks!r}."
+            raise self.bare.error(wrong, problem, remedy, {"decimal": self.marks})
         if len(self.marks) < 2:
             return self.marks or "."
         if file_mark:
@@ -94,7 +96,21 @@ class NumberColumn:
             marked,
             "may have a decimal mark or a thousands separator",
             "Name the decimal mark: --decimal '.' or --decimal ','.",
+            {"decimal": "," if sheet.delimiter == ";" else "."},
+            guess=True,
         )
+
+
+def is_sentinel(values: pd.Series, marks: Sequence[str], decimal: str) -> pd.Series:
+    """Mark the values that equal a number among the `marks` of missing, however it is written."""
+    found = pd.Series(False, values.index)
+    for text in marks:
+        mark = next((m for m in decimal + ".," if re.fullmatch(NOTATIONS[m], text)), None)
+        if mark and not re.fullmatch(ZERO_PADDED, text):
+            thousands = "," if mark == "." else r"\."
+            number = float(re.sub(f"{thousands}|{GAP}", "", text).replace(",", "."))
+            found |= (values == number).fillna(False).astype(bool)
+    return found
 
 
 def _without_units(column: TextColumn) -> tuple[pd.Series, bool]:
@@ -105,7 +121,6 @@ def _without_units(column: TextColumn) -> tuple[pd.Series, bool]:
     has_this = column.text.str.contains(unit, regex=False)
     others = ~has_this if unit == "%" else has_unit & ~has_this
     if others.any():
-        remedy = f"Use one unit, or pass --categories {quoted(column.name)} if they are labels."
-        raise column.error(others, f"is not in {unit} like other cells", remedy)
+        raise column.unreadable(others, f"is not in {unit} like other cells", "Use one unit")
     text = column.text.str.replace(f"{SPACE}*[{unit}]{SPACE}*", "", regex=True)
-    return text, unit == "%"
+    return text.mask(column.text.str.fullmatch(ACCOUNTING_ZERO), "0"), unit == "%"

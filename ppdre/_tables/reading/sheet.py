@@ -1,64 +1,30 @@
-"""A file's cells as they were written, and the options that say how to read them."""
+"""A file's cells as they were written."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
 
-from ..._core.checks import check_choice, check_integer
 from ..encoding.problems import quoted
+from ..encoding.recognition import FEW_LEVELS
+from ..errors import flag
+from .options import FileFormat, ReadError
 
-
-class ReadError(ValueError):
-    """A file cannot be read without guessing. The remedy names the flag that settles it."""
-
-    def __init__(self, problem: str, remedy: str = "") -> None:
-        super().__init__(problem, remedy)
-        self.problem = problem
-        self.remedy = remedy
-
-    def __str__(self) -> str:
-        return f"{self.problem} {self.remedy}".strip()
-
-
-@dataclass(frozen=True)
-class FileFormat:
-    """How a text file is written. None leaves it to the file, provided that is unambiguous."""
-
-    encoding: str | None = None
-    delimiter: str | None = None
-    decimal: str | None = None
-    date_order: str | None = None
-    skip_rows: int | None = None
-    skip_footer: int | None = None
-    na: Sequence[str] = ()
-
-    def __post_init__(self) -> None:
-        if self.delimiter in ("tab", r"\t"):
-            object.__setattr__(self, "delimiter", "\t")
-        if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
-            raise ReadError(
-                f"The delimiter must be one character or 'tab'; got {self.delimiter!r}."
-            )
-        for name, choices in (("decimal", (".", ",")), ("date_order", ("dmy", "mdy", "ymd"))):
-            if getattr(self, name) is not None:
-                check_choice(name, getattr(self, name), choices)
-        for name in ("skip_rows", "skip_footer"):
-            if getattr(self, name) is not None:
-                check_integer(name, getattr(self, name), 0)
-        object.__setattr__(self, "na", as_texts(self.na))
-
-
-def as_texts(given: str | float | Iterable[object]) -> list[str]:
-    """A config may give one item without a list, or a number without quotes."""
-    return [str(given)] if isinstance(given, str | int | float) else list(map(str, given))
+MAX_MISSING_MARKS = 3
+# A word, or a spreadsheet's error. With a digit, as in <5 or 3+, it says something of the value.
+MAY_MEAN_MISSING = r"#DIV/0!|[^0-9\x00-\x1f]{1,40}"
 
 
 @dataclass
 class Sheet:
-    """`cells` has the header and text of the file untouched; `names` are tidied and distinct."""
+    """`cells` has the header and text of the file untouched; `names` are tidied and distinct.
+
+    `doubts` are likely misreadings, which do not stop the work. `shown` holds the options that
+    the cells settle beyond doubt, which are a good guess for a file like this one.
+    """
 
     path: Path
     format: FileFormat
@@ -68,6 +34,9 @@ class Sheet:
     lines: Sequence[int] | None = None
     decimal: str = "."
     notes: list[str] = field(default_factory=list)
+    doubts: list[ReadError] = field(default_factory=list)
+    shown: dict[str, str] = field(default_factory=dict)
+    doubted_rows: dict[int, ReadError] = field(default_factory=dict)
 
     def where(self, row: int) -> str:
         return f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
@@ -75,33 +44,65 @@ class Sheet:
     def place(self, row: int) -> str:
         return f"{self.path}, {self.where(row)}"
 
+    def doubt_rows(self, rows: range, doubt: ReadError) -> None:
+        """Note that these rows seem not to be data, which then explains any error in them."""
+        self.doubts.append(doubt)
+        self.doubted_rows.update(dict.fromkeys(rows, doubt))
+
 
 @dataclass(frozen=True)
 class TextColumn:
-    """The cells of a column that hold a value, stripped, and indexed by their row."""
+    """The cells of a column that hold a value, stripped, and indexed by their row.
+
+    `ways_out` are the options, of `categories` and `ignore`, that a remedy may offer for it.
+    """
 
     sheet: Sheet
     name: str
     text: pd.Series
+    ways_out: Sequence[str] = ("categories", "ignore")
 
     def all_match(self, pattern: str) -> bool:
         """Try the first cells first: most columns fail most patterns at once."""
         return all(part.str.fullmatch(pattern).all() for part in (self.text.head(200), self.text))
 
-    def error(self, wrong: pd.Series, problem: str, remedy: str) -> ReadError:
+    def error(
+        self,
+        wrong: pd.Series,
+        problem: str,
+        remedy: str,
+        fix: Mapping[str, object],
+        *,
+        guess: bool = False,
+    ) -> ReadError:
         """Point at the first cell of the mask `wrong`."""
         row = wrong.idxmax()
         place = f"{self.sheet.place(row)}, column {quoted(self.name)}"
-        return ReadError(f"{place}: {quoted(self.text[row])} {problem}.", remedy)
+        return ReadError(f"{place}: {quoted(self.text[row])} {problem}.", remedy, fix, guess=guess)
+
+    def unreadable(self, wrong: pd.Series, problem: str, correction: str) -> ReadError:
+        """Offer to read the column as labels, or to do without it."""
+        if doubt := self.sheet.doubted_rows.get(wrong.idxmax()):
+            return doubt
+        meanings = {"categories": " if the column holds labels", "ignore": ""}
+        offers = [f"pass {flag(way, self.name)}{meanings[way]}" for way in self.ways_out]
+        few = self.text.nunique() <= FEW_LEVELS
+        ways = [way for way in self.ways_out if few or way == "ignore"]
+        fix = {way: [self.name] for way in ways[:1]}
+        return self.error(wrong, problem, ", or ".join([correction, *offers]) + ".", fix)
 
     def stray_error(self, wrong: pd.Series, kind: str) -> ReadError:
-        remedy = (
-            f"Correct it, or pass --na {quoted(self.text[wrong.idxmax()])} if it means missing, "
-            f"or --categories {quoted(self.name)} if the column holds labels."
-        )
-        if self.sheet.lines is not None and wrong.idxmax() == 0 and wrong.sum() == 1:
-            remedy += (
-                f" If that line has the column names, pass --skip-rows {self.sheet.lines[0] - 1};"
-                " if it has units, remove it."
-            )
-        return self.error(wrong, f"cannot be read as {kind}", remedy)
+        if doubt := self.sheet.doubted_rows.get(wrong.idxmax()):
+            return doubt
+        strays = self.text[wrong].unique()[: MAX_MISSING_MARKS + 1].tolist()
+        marks = " ".join(flag("na", stray) for stray in strays[:MAX_MISSING_MARKS])
+        meaning = "it means" if len(strays) == 1 else "they mean"
+        correction = "Correct it"
+        if all(stray.isprintable() and len(stray) <= 40 for stray in strays):
+            correction += f", or pass {marks} if {meaning} missing"
+        error = self.unreadable(wrong, f"cannot be read as {kind}", correction)
+        if len(strays) <= MAX_MISSING_MARKS and all(
+            re.fullmatch(MAY_MEAN_MISSING, stray) for stray in strays
+        ):
+            error.fix, error.guess = {"na": strays}, True
+        return error

@@ -4,95 +4,140 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
+from itertools import chain
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from ..encoding.problems import listed, quoted
-from ..encoding.recognition import FEW_LEVELS, NUMBER_LIKE, ZERO_PADDED
-from .dates import MOMENT, read_moments
-from .numbers import NumberColumn
-from .sheet import ReadError, Sheet, TextColumn
-from .sources import tidy
+from ..encoding.recognition import FEW_LEVELS, ZERO_PADDED
+from ..errors import Problems, flag
+from .date_formats import unread_dates
+from .dates import read_formatted, read_moments
+from .footers import doubt_sums
+from .numbers import NumberColumn, is_sentinel
+from .options import BY_COLUMN, ReadError, tidy
+from .patterns import AMOUNT, MISSING_MARKS, MOMENT, WITH_UNIT
+from .sheet import Sheet, TextColumn
 
 STRING = pd.StringDtype("pyarrow")
-# These mean missing among numbers, dates and booleans. Among labels, NA may be Namibia.
-MISSING_MARKS = ["na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "none", r"\n"]
-MISSING_MARKS += ["-", "--", "–", "—", "?", "."]
-WITH_UNIT = rf"({NUMBER_LIKE}[^0-9 ]{{1,5}}|([A-Z]{{3}} |[A-Z]{{1,2}}\$|[<>~≤≥]){NUMBER_LIKE})"
 TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view())
 PANDAS_INDEX = re.compile(r"__index_level_\d+__")
 
 
 @dataclass(frozen=True)
 class Selection:
-    """Which columns to read, and those whose kind the user states."""
+    """Which columns to read, and those whose kind the user states.
+
+    A remedy may name the options in `offers`, but not for the `needed` columns, which are read
+    whatever else is chosen.
+    """
 
     columns: Collection[str] = ()
     ignore: Collection[str] = ()
     categories: Collection[str] = ()
     numbers: Collection[str] = ()
+    needed: Collection[str] = ()
+    offers: Sequence[str] = ("categories", "ignore")
 
     def check(self, sheets: Sequence[Sheet]) -> None:
         """Refuse a name that is in none of the sheets, since it is probably mistyped."""
         known = list(dict.fromkeys(name for sheet in sheets for name in sheet.names))
-        for name in (*self.columns, *self.ignore, *self.categories, *self.numbers):
-            if name not in known:
+        dated = [name for sheet in sheets for o in BY_COLUMN for name in sheet.format.by_column(o)]
+        stated = (self.columns, self.ignore, self.categories, self.numbers, self.needed, dated)
+        problems = Problems()
+        for name in dict.fromkeys(chain(*stated)):
+            if sheets and name not in known:
                 files = " or ".join(str(sheet.path) for sheet in sheets)
                 close = get_close_matches(name, known, n=1)
                 hint = f"Is it {quoted(close[0])}?" if close else f"There are {listed(known)}."
-                raise ReadError(f"There is no column {quoted(name)} in {files}. {hint}")
+                problems.append(ReadError(f"There is no column {quoted(name)} in {files}. {hint}"))
         if both := [name for name in self.numbers if name in self.categories]:
-            raise ReadError(f"{listed(both)} cannot be both numbers and categories.")
+            problems.append(ReadError(f"{listed(both)} cannot be both numbers and categories."))
+        problems.raise_any()
 
     def names(self, sheet: Sheet) -> list[str]:
-        if absent := [name for name in self.columns if name not in sheet.names]:
-            raise ReadError(f"{sheet.path} lacks the columns {listed(absent)}.")
         return [
             name
             for name in sheet.names
-            if (name in self.columns if self.columns else not PANDAS_INDEX.fullmatch(name))
-            and name not in self.ignore
+            if name in self.needed
+            or (
+                (name in self.columns if self.columns else not PANDAS_INDEX.fullmatch(name))
+                and name not in self.ignore
+            )
         ]
+
+    def ways_out(self, name: str) -> list[str]:
+        if name in self.needed:
+            return []
+        return [way for way in self.offers if way == "ignore" or name not in self.numbers]
 
 
 def typed_frame(sheet: Sheet, selection: Selection) -> pd.DataFrame:
     """Return the selected columns with one row for each of the sheet's, and set its `decimal`."""
-    read = {name: _read_column(sheet, name, selection) for name in selection.names(sheet)}
+    problems, read = Problems(), {}
+    for name in selection.names(sheet):
+        with problems.noting():
+            read[name] = _read_column(sheet, name, selection)
     marks = {column.marks for column in read.values() if isinstance(column, NumberColumn)}
-    shown = marks & {".", ","}
-    file_mark = sheet.format.decimal or (shown.pop() if len(shown) == 1 else None)
+    if len(shown := marks & {".", ","}) == 1:
+        sheet.shown["decimal"] = shown.pop()
+    file_mark = sheet.format.decimal or sheet.shown.get("decimal")
     sheet.decimal = file_mark or "."
     rows = pd.RangeIndex(sheet.cells.num_rows)
     columns = {}
     for name, column in read.items():
-        values = column.values(file_mark) if isinstance(column, NumberColumn) else column
-        if name in selection.numbers and values.dtype.kind in "iu":
-            values = values.astype(float)  # floats are never taken for identifiers
-        if len(values) < len(rows) and values.dtype.kind in "bi":
-            values = values.convert_dtypes()
-        columns[name] = values.reindex(rows)
-    return pd.DataFrame(columns, index=rows, copy=False)
+        with problems.noting():
+            values = column.values(file_mark) if isinstance(column, NumberColumn) else column
+            values = _without_sentinels(values, sheet)
+            if name in selection.numbers and values.dtype.kind in "iu":
+                values = values.astype(float)  # floats are never taken for identifiers
+            if len(values) < len(rows) and values.dtype.kind in "biu":
+                values = values.convert_dtypes()
+            columns[name] = values.reindex(rows)
+    problems.raise_any()
+    frame = pd.DataFrame(columns, index=rows, copy=False)
+    doubt_sums(sheet, frame)
+    return frame
 
 
 def _read_column(sheet: Sheet, name: str, selection: Selection) -> pd.Series | NumberColumn:
     cells = sheet.cells.column(sheet.names.index(name))
     coded = pa.types.is_dictionary(cells.type)
-    if (cells.type.value_type if coded else cells.type) not in TEXT_TYPES:
+    formatted = name in sheet.format.by_column("date_format")
+    is_text = (cells.type.value_type if coded else cells.type) in TEXT_TYPES
+    if not is_text and not (formatted and pa.types.is_integer(cells.type)):
         values = cells.to_pandas(date_as_object=False)
         return values.astype("category") if name in selection.categories else values
     text = cells.cast(pa.large_string()).to_pandas(types_mapper=lambda _: STRING).str.strip()
     text = text[text.notna() & ~text.isin(["", *sheet.format.na])]
-    if name in selection.categories or (coded and name not in selection.numbers):
+    if name in selection.categories or (coded and not formatted and name not in selection.numbers):
         return _labels(text).astype("category")
-    column = TextColumn(sheet, name, text[~text.str.lower().isin(MISSING_MARKS)])
+    unmarked = text[~text.str.lower().isin(MISSING_MARKS)]
+    column = TextColumn(sheet, name, unmarked, selection.ways_out(name))
     if column.text.empty:
         return pd.Series(dtype=float)
+    if formatted and (moments := read_formatted(column)) is not None:
+        return moments
     if column.all_match("(?i:true|false)"):
         return (column.text.str.lower() == "true").astype(bool)
     if name in selection.numbers:
         return NumberColumn.read_plain(column) or NumberColumn.read(column)
     return _infer(column, text)
+
+
+def _without_sentinels(values: pd.Series, sheet: Sheet) -> pd.Series:
+    """Drop -200.0 where -200 means missing: among numbers, and among labels that are numbers."""
+    if not sheet.format.na or values.dtype.kind in "bmM":
+        return values
+    numbers = values
+    if values.dtype.kind not in "iuf":
+        positions, distinct = pd.factorize(values.astype(str), use_na_sentinel=False)
+        unpadded = distinct.str.replace(f"^{ZERO_PADDED}$", "", regex=True)
+        parsed = pd.to_numeric(unpadded.str.replace(sheet.decimal, "."), errors="coerce")
+        numbers = pd.Series(parsed.to_numpy(float, na_value=np.nan)[positions], values.index)
+    return values[~is_sentinel(numbers, sheet.format.na, sheet.decimal)]
 
 
 def _infer(column: TextColumn, with_marks: pd.Series) -> pd.Series | NumberColumn:
@@ -108,18 +153,28 @@ def _infer(column: TextColumn, with_marks: pd.Series) -> pd.Series | NumberColum
     counts = text.value_counts()
     if _mostly(counts, MOMENT):
         return read_moments(column)
-    if _mostly(counts, NUMBER_LIKE):
-        return NumberColumn.read(column)
+    if _mostly(counts, AMOUNT):
+        return _numbers(column)
     if _mostly(counts, WITH_UNIT) and (
         len(counts) > FEW_LEVELS or _mostly(counts, ".*[0-9][.,][0-9].*")
     ):
-        raise column.error(
-            text.str.fullmatch(WITH_UNIT),
-            "looks like a number with a unit",
-            f"Remove the unit, or pass --categories {quoted(column.name)} if they are labels, "
-            f"or --ignore {quoted(column.name)}.",
+        wrong = text.str.fullmatch(WITH_UNIT)
+        raise unread_dates(column, "needs its format") or column.unreadable(
+            wrong, "looks like a number with a unit", "Remove the unit"
         )
+    keep = f", or {flag('categories', column.name)} to keep the labels"
+    problem = "looks like a date or time, but is read as a label"
+    if doubt := unread_dates(column, problem, keep * ("categories" in column.ways_out)):
+        column.sheet.doubts.append(doubt)
     return _labels(with_marks)
+
+
+def _numbers(column: TextColumn) -> NumberColumn:
+    """Such a cell as 1.2.2024 8.30 has only the characters of a number."""
+    try:
+        return NumberColumn.read(column)
+    except ReadError as error:
+        raise unread_dates(column, "needs its format") or error from None
 
 
 def _mostly(counts: pd.Series, pattern: str) -> bool:

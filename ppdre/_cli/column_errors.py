@@ -1,0 +1,91 @@
+"""Gives the encoder's errors the command's flags as their remedies, in place of Python's."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+
+import pandas as pd
+from pandas.api.types import is_string_dtype
+
+from .._tables.encoding import problems
+from .._tables.encoding.recognition import FEW_LEVELS
+from .._tables.errors import InputError, Problems, flag
+
+MISSING_MEANS = "Empty cells and marks such as n/a or - count as missing."
+
+
+def in_flags(frames: Sequence[pd.DataFrame]) -> AbstractContextManager[None]:
+    """For the commands that fit, on these tables."""
+    return _translating(lambda error: _for_fitting(error, frames))
+
+
+def in_flags_of_predict() -> AbstractContextManager[None]:
+    """A saved model leaves no choice of columns, or of what to do with them."""
+    return _translating(_for_predicting)
+
+
+def advice_to_ignore(caught: Iterable[object]) -> list[InputError]:
+    """The columns that alone tell the samples apart, as an export's date does."""
+    advice = []
+    for warning in caught:
+        if isinstance(warning, problems.OverlapWarning) and warning.separates:
+            names = [str(warning.column)]
+            problem = str(warning).removesuffix(problems.LEAVE_OUT).strip()
+            remedy = f"Pass {_listing('ignore', names)}, unless that is the shift to be studied."
+            advice.append(InputError(problem, remedy, {"ignore": names}, guess=True))
+    return advice
+
+
+@contextmanager
+def _translating(translate: Callable[[problems.ColumnError], InputError]) -> Iterator[None]:
+    found = Problems()
+    with found.noting():
+        yield
+    Problems(translate(e) if isinstance(e, problems.ColumnError) else e for e in found).raise_any()
+
+
+def _for_fitting(error: problems.ColumnError, frames: Sequence[pd.DataFrame]) -> InputError:
+    names = list(error.columns)
+    ignore = _listing("ignore", names)
+    fix: dict[str, object] = {"ignore": names}
+    match error:
+        case problems.TooManyLevelsError() if not names:
+            return InputError(error.problem, "Select fewer with --columns or --ignore.")
+        case problems.TooManyLevelsError():
+            remedy = f"Pass {ignore}."
+        case problems.ColumnMismatchError():
+            remedy = f"Rename any that are one column, or pass {ignore}."
+            if not set(frames[0]) & set(frames[-1]):
+                remedy, fix = "They share none; check the headers.", {}
+        case problems.IdentifierError():
+            whole = [name for name in names if frames[0][name].dtype.kind in "iu"]
+            measured = f" (or {_listing('numbers', whole)} for measurements)" * bool(whole)
+            remedy = f"Pass {ignore} or --identifiers drop{measured}."
+        case problems.MissingValuesError():
+            remedy = f"{MISSING_MEANS} Pass --missing indicator, or {ignore}."
+            fix = {"missing": "indicator"}
+        case problems.KindMismatchError():
+            labels = _listing("categories", names)
+            remedy = f"Correct the file, or pass {labels} if it holds labels, or {ignore}."
+            pair = [frame[names[0]] for frame in frames]
+            if any(map(is_string_dtype, pair)) and max(map(pd.Series.nunique, pair)) <= FEW_LEVELS:
+                fix = {"categories": names}
+        case _:
+            remedy = f"Correct the file, or pass {ignore}."
+    return InputError(error.problem, remedy, fix)
+
+
+def _for_predicting(error: problems.ColumnError) -> InputError:
+    remedy = "Correct the file."
+    if isinstance(error, problems.MissingValuesError):
+        remedy = f"{MISSING_MEANS} Fill them in, or fit again with --missing indicator."
+    elif isinstance(error, problems.ColumnMismatchError):
+        remedy = "Select the model's columns with --columns or --ignore."
+    return InputError(error.problem, remedy)
+
+
+def _listing(option: str, names: Sequence[str]) -> str:
+    if len(names) > problems.SHOWN_ITEMS:
+        return f"--{option} with their names"
+    if any("," in name for name in names):
+        return " ".join(flag(option, name) for name in names)
+    return flag(option, ",".join(names))

@@ -1,0 +1,50 @@
+"""Finds the precision that two samples share: 4.99 in float32 is not 4.99 in float64."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..._core.types import Floats
+
+SEEN_ROWS = 2000
+MIN_MATCHED_SHARE = 0.02
+
+
+def bits_of(dtype: Any) -> int:
+    """The width of a numpy or nullable float type, and 64 for any other."""
+    return min(64, 8 * int(dtype.itemsize)) if dtype.kind == "f" else 64
+
+
+def shared_bits(dtypes: Sequence[Any], samples: Sequence[Floats]) -> int:
+    """Return the narrower width of a column in two samples.
+
+    Values that once were float32 show it even in float64: they meet the other sample's when
+    rounded, though the rounding merges no two values of one sample.
+    """
+    if (bits := min(map(bits_of, dtypes))) < 64:
+        return bits
+    seen = [sample[:: 1 + len(sample) // SEEN_ROWS].astype(float) for sample in samples]
+    exact = [np.unique(sample[~np.isnan(sample)]) for sample in seen]
+    coarse = [np.unique(rounded(values, 32)) for values in exact]
+    if any(len(a) != len(b) for a, b in zip(exact, coarse, strict=True)):
+        return 64
+    met = np.intersect1d(coarse[0], coarse[1])
+    met = np.setdiff1d(met, rounded(np.intersect1d(exact[0], exact[1]), 32))
+    met = met[np.abs(met) < 2**23]  # beyond this, float32 merges whole numbers
+    if not len(met):
+        return 64
+    n_matched = [np.isin(rounded(sample, 32), met).sum() for sample in seen]
+    matter = any(
+        n >= max(2, MIN_MATCHED_SHARE * len(s)) for n, s in zip(n_matched, seen, strict=True)
+    )
+    return 32 if matter else 64
+
+
+def rounded(numbers: Floats, bits: int) -> Floats:
+    """Round to floats of that width. What is too large for them stays as it is."""
+    if bits == 64:
+        return numbers
+    with np.errstate(over="ignore", under="ignore"):
+        narrow = numbers.astype(f"float{bits}")
+    return np.where(np.isinf(narrow), numbers, narrow)

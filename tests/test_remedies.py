@@ -1,0 +1,135 @@
+"""One run lists every problem, and the command line that it gives runs in a shell."""
+
+import re
+import shlex
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+from ppdre._cli import main
+
+N_ROWS = 60
+WEIGHTS = ["weights", "a.csv", "b.csv", "-o", "out.csv"]
+
+
+def table(seed, **columns):
+    rng = np.random.default_rng(seed)
+    cycled = {name: np.resize(np.array(cells, object), N_ROWS) for name, cells in columns.items()}
+    return pd.DataFrame({"x": rng.normal(size=N_ROWS).round(4), **cycled})
+
+
+def text(seed, **columns):
+    return table(seed, **columns).to_csv(index=False)
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def write(first, second):
+    for name, content in (("a.csv", first), ("b.csv", second)):
+        Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+
+
+def refusal(arguments):
+    result = CliRunner().invoke(main, arguments, catch_exceptions=False)
+    assert result.exit_code == 1, result.output
+    return result.stderr
+
+
+def follow(message):
+    """Let a real shell split the suggested line, and run the command with those arguments."""
+    line = re.search(r"run:\s+(ppdre .*)\n\Z", message)[1]
+    script = "ppdre() { printf '%s\\0' \"$@\"; }; " + line
+    split = subprocess.run(["sh", "-c", script], capture_output=True, check=True, text=True)
+    result = CliRunner().invoke(main, split.stdout.split("\0")[:-1], catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return line
+
+
+def messy_exports():
+    def export(year, **more):
+        days = pd.date_range(f"{year}-01-01", periods=N_ROWS)
+        return table(
+            year,
+            id=range(year * 100, year * 100 + N_ROWS),
+            exported=days.strftime("%d%b%Y"),
+            city=["Zürich", "Bern"],
+            age=[30, 41, "unknown", 52, 47],
+            **more,
+        )
+
+    first = export(2023, note=["a", "b"]).to_csv(index=False, sep=";", decimal=",")
+    second = export(2024).to_csv(index=False)
+    write(f"{first}Total (all);;;;;\n".encode("cp1252"), f"Exported,today\n{second}")
+
+
+@pytest.mark.parametrize("command", ["weights", "fit", "compare"])
+def test_one_run_lists_every_problem(command):
+    messy_exports()
+    message = refusal([command, "a.csv", "b.csv", "-o", "out", "--seed", "3", "-q"])
+    found = ["not UTF-8", "Total (all)", "below a title", "'unknown'", "=%d%b%Y", "lacks 'note'"]
+    assert [text for text in [*found, "identifier", "missing values"] if text not in message] == []
+    line = follow(message)
+    assert "--encoding cp1252 --encoding auto" in line
+    assert "--skip-rows auto --skip-rows 1" in line
+    assert "--seed 3" in line
+    assert "guesses (--encoding cp1252, --na unknown" in message
+
+
+HOSTILE = 'it\'s $HOME, `a` "b" -c *'
+DAYS = ["01/02/2024", "03/04/2024", "05/06/2024"]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "flags"),
+    [
+        (text(0, **{HOSTILE: [1]}), text(1), ["--ignore", HOSTILE]),
+        (text(0, n=[1, 2, "it's $x"]), text(1, n=[1, 2, ""]), ["--na", "it's $x"]),
+        (text(0, n=[1, 2, "3+"]), text(1, n=[1, 2]), ["--categories", "n"]),
+        (text(0, n=[*np.arange(30.0), "<5"]), text(1, n=[1.5]), ["--ignore", "n"]),
+        (text(0, n=[1, "inf"]), text(1, n=[1]), ["--ignore", "n"]),
+        (text(0, n=[1.5]), text(1, n=["31/01/2024"]), ["--ignore", "n"]),
+        (text(0, d=DAYS), text(1, d=[*DAYS, "01/31/2024"]), ["--date-order", "mdy"]),
+        (text(0, t=["20.00.00"]), text(1, t=["20:00"]), ["--date-format", "t=%H.%M.%S"]),
+        (text(0, weight=[70]), text(1, weight=[70]), ["--name", "weight_2"]),
+        (text(0, y=[1]) + "Total,60\nSource: sales\n", text(1, y=[1]), ["--skip-footer", "2"]),
+        (text(0).encode("utf-16"), text(1).encode("utf-16"), ["--encoding", "utf-16"]),
+    ],
+)
+def test_the_suggested_line_runs(first, second, flags):
+    write(first, second)
+    assert shlex.join(flags) in follow(refusal(WEIGHTS))
+    assert len(Path("out.csv").read_bytes().splitlines()) > N_ROWS
+
+
+def test_a_wrong_flag_is_replaced():
+    write(text(0, d=["01/31/2024"]), text(1, d=["31/01/2024"]))
+    line = follow(refusal([*WEIGHTS, "--date-order", "dmy"]))
+    assert line.endswith("--date-order mdy --date-order dmy")
+
+
+def test_what_no_flag_mends_comes_first_and_hides_nothing_in_the_other_file():
+    write(text(0, y=[1]).replace("\n", "\n1,2,3\n", 1), text(1, id=range(N_ROWS)))
+    first, second, advice, _ = refusal(WEIGHTS).splitlines()[1:]
+    assert first.startswith("1. a.csv, line 2 has 3 cells")
+    assert "'id' looks like an identifier" in second
+    assert advice.startswith("No flag deals with the first.")
+
+
+def test_predict_names_only_its_own_flags():
+    months = ["Jan 2024", "Feb 2024"]
+    write(text(0, month=months), text(1, month=months))
+    fit = ["fit", "a.csv", "b.csv", "-o", "model", "--date-format", "month=%b %Y"]
+    assert CliRunner().invoke(main, fit).exit_code == 0
+    predict = ["predict", "model", "a.csv", "-o", "out.csv", "--log"]
+    write(text(0, month=months, log_ratio=[1]).replace(",", ";"), "")
+    message = refusal(predict)
+    assert "--log" in follow(message)
+    Path("a.csv").write_text("x,month\n1,2024-01\n2,2024-01\n3+,2024-01\n")
+    assert not re.search("--categories|--ignore", message + refusal(predict))
