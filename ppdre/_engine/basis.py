@@ -15,8 +15,8 @@ PARABOLA_REACH = 3.5
 GRID = np.linspace(-REACH, REACH, N_NODES)
 SPACING = 2 * REACH / (N_NODES - 1)
 PARTS = np.repeat(np.arange(5), [1, 1, 5, 6, 7])  # line, parabola and three bands of waves
-FIRST_VARIANCES = np.full(PARTS[-1] + 1, 0.05)
-N_SHAPES = len(PARTS)
+N_PARTS, N_SHAPES = PARTS[-1] + 1, len(PARTS)
+MATCHED_AT = np.linspace(-4, 4, 81)
 
 
 def shapes(projection: Floats) -> Floats:
@@ -48,6 +48,22 @@ def tabulate(coefficients: Floats) -> tuple[Floats, Floats]:
     slope = np.zeros_like(height)
     slope[1:-1] = (height[2:] - height[:-2]) / (2 * SPACING)
     return height, slope
+
+
+def steepness(nodes: Integers, curvature: Floats) -> Floats:
+    """Return S such that cᵀ S c is proportional to Σ curvature · slope² for coefficients c."""
+    mass = np.bincount(nodes // COARSENING, curvature, SLOPES.shape[1])
+    return (SLOPES * mass) @ SLOPES.T
+
+
+def matched(coefficients: Floats, before: Floats, variances: Floats) -> Floats:
+    """Return the shape whose heights at MATCHED_AT are nearly a given shape's at `before`."""
+    height = coefficients @ shapes(np.clip(before, -REACH, REACH))
+    density = np.exp(-(MATCHED_AT**2) / 4)
+    design = np.vstack([shapes(MATCHED_AT), np.ones_like(MATCHED_AT)])
+    penalty = np.diag(np.append(1e-4 / variances[PARTS], 0))
+    solved = np.linalg.solve((design * density) @ design.T + penalty, design @ (density * height))
+    return solved[:-1]
 
 
 def location_and_spread(projections: Floats) -> tuple[Floats, Floats]:

@@ -1,21 +1,22 @@
 """What the fit learns from each column alone: its candidate transforms and its cut points."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from .._core.samples import SamplePair
 from .._core.types import Floats, Integers
 from .columns import ColumnMap, Condition
 from .curve import TabulatedCurve
+from .settings import Settings
 
 LINEAR, NORMAL, UNIFORM = TRANSFORMS = ("linear", "normal scores", "ranks")
-PLAIN_MARGIN = 3.0  # nats by which another transform must beat the linear one
-N_RANK_NODES = 65
-N_BINS = 256
-FENCE_TAIL = 0.005
+N_BINS = 256  # a bin's number is one byte
+
+# Normal scores at some values, from their midranks and the column in each block of rows.
+Scorer = Callable[[Floats, Floats, Sequence[Floats], Settings], Floats]
 
 
 @dataclass(frozen=True)
@@ -25,12 +26,24 @@ class Margins:
     indicator: tuple[bool, ...]
 
     @classmethod
-    def measure(cls, samples: SamplePair, *, transform: bool) -> Self:
+    def measure(
+        cls,
+        blocks: Sequence[Floats],
+        settings: Settings,
+        *,
+        transform: bool,
+        scorer: Scorer | None = None,
+    ) -> Self:
         """Without `transform`, the one candidate is affine over the range of the rows."""
         curves, cuts, indicator = [], [], []
-        for column in zip(*(sample.rows.T for sample in samples), strict=True):
+        for column in zip(*(block.T for block in blocks), strict=True):
             values, counts = np.unique(np.concatenate(column), return_counts=True)
-            shapes = _shapes(values, counts, column[0]) if transform else [(values[[0, -1]],) * 2]
+            shapes = [(values[[0, -1]], values[[0, -1]])]
+            if transform:
+                fences = _fences(values, counts, settings)
+                nodes, ranks = _midranks(values, counts, settings.rank_nodes)
+                scores = scorer(nodes, ranks, column, settings) if scorer else ndtri(ranks)
+                shapes = [(fences, fences), (nodes, scores), (nodes, ranks)]
             curves.append([_standardized(x, y, values, counts) for x, y in shapes])
             cuts.append(_cuts(values, counts))
             indicator.append(np.array_equal(values, [0, 1]))
@@ -47,53 +60,27 @@ def _at_levels(counts: Integers, levels: Floats) -> Integers:
     return np.searchsorted(cumulative, levels * cumulative[-1])
 
 
-def _shapes(values: Floats, counts: Integers, numerator: Floats) -> list[tuple[Floats, Floats]]:
-    """Return the nodes and heights of each transform, in the order of TRANSFORMS."""
+def _midranks(values: Floats, counts: Integers, n_nodes: int) -> tuple[Floats, Floats]:
+    """Return values that are evenly spread in normal scores, and their ranks from 0 to 1."""
     n_rows = counts.sum()
     reach = -ndtri(0.5 / n_rows)
-    nodes = np.unique(_at_levels(counts, ndtr(np.linspace(-reach, reach, N_RANK_NODES))))
-    if len(values) <= N_RANK_NODES:
+    nodes = np.unique(_at_levels(counts, ndtr(np.linspace(-reach, reach, n_nodes))))
+    if len(values) <= n_nodes:
         nodes = np.arange(len(values))
-    below = np.cumsum(counts)[nodes]
-    midranks = (below - counts[nodes] / 2) / n_rows
-    own = np.searchsorted(np.sort(numerator), values[nodes], side="right")
-    sizes = np.array([len(numerator), n_rows - len(numerator)])
-    scores = _binormal_scores(midranks, np.array([own, below - own]) / sizes[:, None], sizes)
-    fences = _fences(values, counts)
-    return [(fences, fences), (values[nodes], scores), (values[nodes], midranks)]
+    return values[nodes], (np.cumsum(counts)[nodes] - counts[nodes] / 2) / n_rows
 
 
-def _binormal_scores(midranks: Floats, levels: Floats, sizes: Integers) -> Floats:
-    """Return the scores under which each sample is normal, if any map makes both so.
-
-    The samples' probits then lie on a line, which gives one normal's place and width against the
-    other's. The scores are the quantiles of the mixture of the two.
-    """
-    tails = np.minimum(levels, 1 - levels)
-    shared = np.all(tails * sizes[:, None] >= 5, axis=0)
-    probits, weights = ndtri(levels[:, shared]), tails[:, shared].min(axis=0)
-    if shared.sum() < 5 or not np.ptp(probits, axis=1).all():
-        return ndtri(midranks)
-    means = np.average(probits, axis=1, weights=weights)
-    variances = np.average((probits - means[:, None]) ** 2, axis=1, weights=weights)
-    width = np.clip(np.sqrt(variances[1] / variances[0]), 0.1, 10)
-    place = means[1] - width * means[0]
-    steps = np.linspace(-6, 6, 241)
-    grid = np.sort(np.concatenate([steps, place + width * steps]))
-    mixture = np.average([ndtr((grid - place) / width), ndtr(grid)], axis=0, weights=sizes)
-    return np.interp(midranks, mixture, grid)
-
-
-def _fences(values: Floats, counts: Integers) -> Floats:
+def _fences(values: Floats, counts: Integers, settings: Settings) -> Floats:
     """Return bounds that clip a wild value and leave ordinary tails alone."""
     if len(values) < 3:
         return values
-    trimmed = max(1, int(FENCE_TAIL * len(values)))
-    low, high = _at_levels(counts, np.array([FENCE_TAIL, 1 - FENCE_TAIL]))
+    tail = settings.fence_tail
+    trimmed = max(1, int(tail * len(values)))
+    low, high = _at_levels(counts, np.array([tail, 1 - tail]))
     # In a small sample the extreme quantile is itself the wild row.
     low, high = max(low, int(counts[0] == 1)), min(high, len(values) - 1 - int(counts[-1] == 1))
     low, high = values[min(low, trimmed)], values[max(high, len(values) - 1 - trimmed)]
-    span = 1.5 * max(high - low, np.diff(values).min())
+    span = settings.fence_span * max(high - low, np.diff(values).min())
     return np.array([low - span, high + span])
 
 

@@ -1,103 +1,90 @@
 """Forward search: add the term with most evidence until none pays for itself."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from enum import Enum, auto
 
 import numpy as np
 
-from .directions import Directions
-from .newton import Model, refit
-from .rules import RuleSearch, recut
-from .simplify import prune, restandardized, retransform, sparsify, straighten
-from .terms import Linear, Ridge, Term
-
-MAX_TERMS = 40
-MIN_GAIN = 1.0  # nats
-
-
-class Scope(Enum):
-    """What may be proposed."""
-
-    ALL = auto()
-    SPARSE = auto()  # single columns, pairs and a linear term
-    RULES = auto()
+from .model import Model
+from .newton import refit
+from .simplify import prune, relocate, restandardized, retransform, sparsify, straighten
+from .term import Proposal, Scope, Term
+from .terms import KINDS
 
 
 @dataclass(frozen=True)
 class Pursuit:
-    """`patience` is how many more steps at its present pace a search is given to catch a rival."""
+    """`on_step` is told of the newest term. A `patient` search gets longer to catch a rival."""
 
     rng: np.random.Generator
-    on_step: Callable[[], object]
+    on_step: Callable[[str], object] = lambda _: None
+    kinds: tuple[type[Term], ...] = KINDS
     free_transform: bool = True
     scope: Scope = Scope.ALL
-    patience: int = 12
+    patient: bool = True
 
     def run(self, model: Model, rival_loss: float = np.inf) -> Model:
         """Grow and simplify `model`. Give up once it cannot hope to reach `rival_loss`."""
-        settled = not model.terms
-        for step in range(1, 2 * MAX_TERMS):
-            self.on_step()
-            grown = self._grow(model) if len(model.terms) < MAX_TERMS else None
+        settings, settled = model.settings, not model.terms
+        for step in range(1, 2 * settings.max_terms):
+            self.on_step(model.terms[-1].describe() if model.terms else "")
+            grown = self._grow(model) if len(model.terms) < settings.max_terms else None
             if grown is None:
                 if settled:
                     break
                 before, settled = model, True
                 model = retransform(model) if self.free_transform else model
                 model = prune(straighten(sparsify(model)))
-                if model.transform == before.transform and model.cost > before.cost - 10:
+                gain = before.cost - model.cost
+                if model.transform == before.transform and gain < settings.resume_gain:
                     break
                 continue
-            if self.free_transform and step in (1, 2, 4, 8):
+            if self.free_transform and step in settings.retransform_steps:
                 grown = retransform(grown)
             pace = max(model.expected_loss - grown.expected_loss, 0)
             model, settled = prune(grown), False
-            reach = pace * max(self.patience - step, 2) + 10
-            if (
-                step > 1 or self.scope is not Scope.ALL
-            ) and model.expected_loss - reach > rival_loss:
+            steps_left = max(settings.patience * self.patient - step, settings.least_patience)
+            hope = model.expected_loss - pace * steps_left - settings.rival_margin
+            if (step > 1 or self.scope is not Scope.ALL) and hope > rival_loss:
                 return model
-        return refit(recut(model), 12, 0.02) if model.terms else model
+        return refit(relocate(model), settings.final_effort) if model.terms else model
 
     def _grow(self, model: Model) -> Model | None:
-        for trial in self._trials(model)[:3]:
+        settings = model.settings
+        for trial in self._trials(model)[: settings.joined_trials]:
             # The other terms may yet make room for one that does not quite pay on its own.
-            slack = (2 + trial.posteriors[0].complexity / 4) * bool(model.terms)
-            if trial.cost > model.loss - MIN_GAIN + slack:
+            slack = settings.slack + trial.posteriors[0].complexity * settings.slack_share
+            if trial.cost > model.loss - settings.min_gain + slack * bool(model.terms):
                 continue
             joined = replace(model, intercept=model.intercept + trial.intercept)
-            grown = refit(recut(joined.with_terms(model.terms + trial.terms)), 6, 0.5)
-            if grown.cost < model.cost - MIN_GAIN:
+            joined = relocate(joined.with_terms(model.terms + trial.terms))
+            grown = refit(joined, settings.growth_effort)
+            if grown.cost < model.cost - settings.min_gain:
                 return grown
         return None
 
     def _trials(self, model: Model) -> list[Model]:
         """Fit each proposal on top of the model, and return them with the lowest cost first."""
-        if self.scope is Scope.RULES:
-            return sorted(_fit_alone(model, RuleSearch(model).best()), key=lambda trial: trial.cost)
-        directions = Directions(model)
-        cheap: list[Term] = [*directions.pairs()]
-        if not any(isinstance(term, Linear) for term in model.terms):
-            cheap.append(Linear.flat(model.pool.n_columns))
-        if self.scope is Scope.ALL:
-            cheap += [*directions.moments(), *RuleSearch(model).best()]
-        trials = _fit_alone(model, cheap)
-        if axes := directions.axes():
-            trials.append(refit(model.alone(axes), 3, 0.5))
-        # The waves are dear, so they wait until the cheap proposals stop finding large gains.
+        residuals = replace(model.residuals)  # a copy, so that its large arrays go when it does
+        trials = [
+            _fit_alone(model, proposal)
+            for kind in self.kinds
+            for proposal in kind.propose(residuals, model.terms, self.scope)
+        ]
         gain = max((model.loss - trial.cost for trial in trials), default=0)
-        if self.scope is Scope.ALL and gain < 3 * model.pool.n_columns:
-            trials += _fit_alone(model, directions.waves(self.rng))
+        if self.scope is Scope.ALL and gain < model.settings.dear_gain * model.data.n_columns:
+            trials += [
+                _fit_alone(model, proposal)
+                for kind in self.kinds
+                for proposal in kind.propose_dear(residuals, self.rng)
+            ]
         return sorted(trials, key=lambda trial: trial.cost)
 
 
-def _fit_alone(model: Model, terms: Iterable[Term]) -> list[Model]:
-    trials = []
-    for term in terms:
-        trial = refit(model.alone([term]), 3, 0.5)
-        promising = model.loss - trial.loss > 0.6 * trial.posteriors[0].complexity
-        if promising and isinstance(term, Ridge):
-            trial = refit(restandardized(trial), 6, 0.5)
-        trials.append(recut(trial))
-    return trials
+def _fit_alone(model: Model, proposal: Proposal) -> Model:
+    settings = model.settings
+    trial = refit(model.alone(proposal.terms), settings.trial_effort)
+    promising = model.loss - trial.loss > settings.promise * trial.posteriors[0].complexity
+    if promising and proposal.turns:
+        trial = refit(restandardized(trial), settings.growth_effort)
+    return relocate(trial)

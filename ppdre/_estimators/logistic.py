@@ -1,6 +1,7 @@
 """The estimator class: a thin shell over the search."""
 
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,8 @@ from tqdm.auto import tqdm
 from .._core.ridges import RidgeProduct
 from .._core.samples import SamplePair
 from .._core.types import Seed
-from .._engine.export import export
-from .._engine.search import search
+from .._engine.settings import Settings
+from .._engine.two_samples.search import search
 from .explanation import Explanation
 from .pursuit import PursuitEstimator
 
@@ -61,6 +62,7 @@ class LogisticPPDRE(PursuitEstimator):
 
     _saved_as = "LogisticPPDRE"
     _max_columns = 1000
+    _settings = Settings()
     _shrinks = True
 
     def __init__(
@@ -107,18 +109,24 @@ class LogisticPPDRE(PursuitEstimator):
             solution = search(
                 samples,
                 rng,
+                self._settings,
                 transform=self.standardize,
                 n_folds=self.cv,
                 mapper=threads.map if n_threads > 1 else map,
-                on_step=progress.update,
+                on_step=partial(_show, progress),
             )
             solution = solution if self._shrinks else solution.unshrunk()
-            product, self._scaling, transform = export(solution, transform=self.standardize)
+            product, self._scaling, transform = solution.export().finish(transform=self.standardize)
         return product, {
             "transform": transform if self.standardize else "none",
             "start": "constant" if solution.quadratics is None else "gaussian",
             "n_factors": len(product.curves),
         }
+
+
+def _show(progress: tqdm, state: str) -> None:
+    progress.set_postfix_str(state, refresh=False)
+    progress.update()
 
 
 class UnshrunkPPDRE(LogisticPPDRE):

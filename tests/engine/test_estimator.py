@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from ppdre import LogisticPPDRE, interface
-from ppdre._engine import pool, search
+from ppdre._engine.settings import Settings
 from ppdre.experiments.tasks import HiddenRidges
 from ppdre.experiments.tasks.metrics import rmsle
 
@@ -60,8 +60,8 @@ def test_chunks_do_not_change_predictions(model, problem, monkeypatch):
 
 
 def test_large_samples_go_by_stages_and_threads_change_nothing(problem, monkeypatch):
-    monkeypatch.setattr(search, "SEARCH_ROWS", (1000, 2000))
-    monkeypatch.setattr(pool, "CHUNK_ROWS", 1000)
+    settings = Settings(search_rows=(1000, 2000), chunk_rows=1000)
+    monkeypatch.setattr(LogisticPPDRE, "_settings", settings)
     serial, threaded = (
         LogisticPPDRE(n_jobs=n_jobs, random_state=0)
         .fit(problem.numerator, problem.denominator)

@@ -12,15 +12,15 @@ from scipy.stats import multivariate_normal
 
 from ppdre._core.samples import Sample, SamplePair
 from ppdre._engine import basis
-from ppdre._engine.export import export
-from ppdre._engine.gaussian import moments
-from ppdre._engine.margins import LINEAR, Margins
-from ppdre._engine.newton import Model, derivatives
-from ppdre._engine.normals import NormalPair, Simplification
-from ppdre._engine.pool import Pool
-from ppdre._engine.rules import RuleSearch
-from ppdre._engine.search import Solution
-from ppdre._engine.terms import Cut, Linear, Ridge, Rule, cut_cost, inside
+from ppdre._engine.margins import LINEAR
+from ppdre._engine.model import Model
+from ppdre._engine.newton import derivatives
+from ppdre._engine.settings import Settings
+from ppdre._engine.terms import Linear, Ridge, Rule
+from ppdre._engine.terms.rule import Cut, RuleSearch, cut_cost, inside
+from ppdre._engine.two_samples.gaussian import moments
+from ppdre._engine.two_samples.normals import NormalPair, Simplification
+from ppdre._engine.two_samples.pool import Pool, pooled_margins
 
 seeds = st.integers(0, 10**6)
 
@@ -28,7 +28,7 @@ seeds = st.integers(0, 10**6)
 def make_pool(rng, digits=6):
     rows = rng.normal([0.7, 0, 0], [1, 0.6, 1], (200, 3)), rng.normal(size=(300, 3))
     samples = SamplePair(*(Sample.unweighted(sample.round(digits)) for sample in rows))
-    return Pool(samples, Margins.measure(samples, transform=True))
+    return Pool(samples, pooled_margins(samples, Settings(), transform=True), Settings())
 
 
 def make_model(rng):
@@ -37,29 +37,29 @@ def make_model(rng):
         Ridge.along(pool, LINEAR, support, rng.normal(size=len(support)))
         for support in (np.arange(3), np.array([1]))
     ]
-    terms = [Linear.flat(3), *ridges, Rule.of((Cut(0, 100, True), Cut(2, 150, False)))]
+    terms = [Linear.flat(pool), *ridges, Rule.flat(pool, (Cut(0, 100, True), Cut(2, 150, False)))]
     terms = [replace(t, coefficients=rng.normal(0, 0.3, len(t.coefficients))) for t in terms]
     return replace(Model.constant(pool, LINEAR), intercept=0.1).with_terms(terms)
 
 
 def plain_log_odds(model, parameters):
-    columns = model.pool.columns(LINEAR).astype(float)
+    columns = model.data.columns(LINEAR).astype(float)
     edges = np.cumsum([1, *(len(term.parameters) for term in model.terms)])
     intercept, *parts = np.split(parameters, edges[:-1])
     linear, *ridges, rule = (t.moved(part) for t, part in zip(model.terms, parts, strict=True))
-    total = intercept + linear.coefficients @ columns + model.pool.prior_log_odds
+    total = intercept + linear.coefficients @ columns + model.data.loss.baseline
     for ridge in ridges:
         projection = ridge.loadings @ columns[ridge.support] - ridge.centre
         total += ridge.coefficients @ basis.shapes(projection)
-    return total + rule.coefficients * inside(model.pool, rule.cuts)
+    return total + rule.coefficients * inside(model.data, rule.cuts)
 
 
 @given(seeds)
 def test_loss_and_derivatives(seed):
     model = make_model(np.random.default_rng(seed))
     parameters = np.concatenate([[model.intercept], *(term.parameters for term in model.terms)])
-    log_odds, label = plain_log_odds(model, parameters), model.pool.label
-    np.testing.assert_allclose(model.log_odds, log_odds, atol=1e-3)
+    log_odds, label = plain_log_odds(model, parameters), model.data.loss.label
+    np.testing.assert_allclose(model.predictions, log_odds, atol=1e-3)
     np.testing.assert_allclose(
         model.loss, np.sum(np.logaddexp(0, log_odds) - label * log_odds), rtol=1e-5
     )
@@ -73,9 +73,9 @@ def test_loss_and_derivatives(seed):
 @given(seeds)
 def test_exported_product_predicts_as_the_terms_do(seed):
     model = make_model(np.random.default_rng(seed))
-    ridges, columns, _ = export(Solution(model), transform=True)
-    rows = np.vstack([sample.rows for sample in model.pool.samples])
-    expected = model.log_odds - model.pool.prior_log_odds
+    ridges, columns, _ = model.export().finish(transform=True)
+    rows = np.vstack([sample.rows for sample in model.data.samples])
+    expected = model.predictions - model.data.loss.baseline
     np.testing.assert_allclose(ridges.log_ratio(columns.apply(rows)), expected, atol=5e-3)
 
 
@@ -83,7 +83,7 @@ def test_exported_product_predicts_as_the_terms_do(seed):
 def test_histograms_find_the_step_that_trying_each_does(seed):
     pool = make_pool(np.random.default_rng(seed), digits=1)
     model = Model.constant(pool, LINEAR)
-    residual, curvature = (values.astype(float) for values in model.residuals)
+    residual, curvature = np.array([model.residuals.values, model.residuals.curvature], float)
     rows = np.vstack([sample.rows for sample in pool.samples])
 
     def gain(column, position):
@@ -93,7 +93,7 @@ def test_histograms_find_the_step_that_trying_each_does(seed):
         return fall / 2 - cut_cost(pool, column)
 
     every_cut = [product([j], range(len(cuts))) for j, cuts in enumerate(pool.margins.cuts)]
-    (found,) = RuleSearch(model).best()[0].cuts
+    (found,) = RuleSearch(model.residuals, []).best()[0]
     assert gain(*found[:2]) > max(gain(*cut) for cuts in every_cut for cut in cuts) - 1e-3
 
 
@@ -116,7 +116,7 @@ def test_quadratic_ridges_are_the_ratio_of_two_normals(seed):
 def test_every_transform_is_finite_and_monotone(values):
     column = np.array(values)[:, None]
     samples = SamplePair(Sample.unweighted(column[::2]), Sample.unweighted(column[1::2]))
-    for transform in Margins.measure(samples, transform=True).transforms.values():
+    for transform in pooled_margins(samples, Settings(), transform=True).transforms.values():
         mapped = transform.apply(np.sort(column, axis=0))[:, 0]
         assert np.isfinite(mapped).all()
         assert (np.diff(mapped) >= -1e-9).all()

@@ -5,24 +5,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._core.samples import SamplePair
+from ..._core.samples import SamplePair
+from ..data import Mapper
+from ..export import Export
+from ..margins import LINEAR, NORMAL
+from ..model import Model
+from ..newton import refit
+from ..pursuit import Pursuit
+from ..settings import Settings
+from ..simplify import relocate
+from ..term import Scope
 from .gaussian import GaussianStart, gaussian_start
-from .margins import LINEAR, NORMAL, Margins
-from .newton import Model, refit
 from .normals import Quadratics
-from .pool import Mapper, Pool
-from .pursuit import Pursuit, Scope
-from .rules import recut
-from .terms import Rule
-
-# Rows per sample in each round of the search. Rows past the last only refine what it found.
-SEARCH_ROWS = (12_000, 100_000)
-# In nats: the evidence without which the ratio is exactly 1, the held-out gain that the
-# Gaussian start needs, and the evidence that it takes to add to that start.
-SHIFT_EVIDENCE = 3.0
-GAUSSIAN_GAIN = 5.0
-MISFIT_EVIDENCE = 8.0
-CLOSE_RACE = 0.9  # the share of a rival's gain at which steps alone are worth building on
+from .pool import Pool, pooled_margins
 
 
 @dataclass(frozen=True)
@@ -39,25 +34,43 @@ class Solution:
             return self
         return replace(self, quadratics=replace(normals, variances=normals.sample_variances))
 
+    def export(self) -> Export:
+        export = self.model.export()
+        if self.quadratics is not None:
+            self.quadratics.export(export)
+        return export
+
 
 def search(
     samples: SamplePair,
     rng: np.random.Generator,
+    settings: Settings,
     *,
     transform: bool,
     n_folds: int,
     mapper: Mapper,
-    on_step: Callable[[], object],
+    on_step: Callable[[str], object],
 ) -> Solution:
-    margins = Margins.measure(samples.subsample(SEARCH_ROWS[-1], rng), transform=transform)
-    plain = None
-    for n_rows in SEARCH_ROWS:
-        pool = Pool(samples.subsample(n_rows, rng), margins, mapper)
-        plain, solution = _race(gaussian_start(pool, n_folds, rng), plain, Pursuit(rng, on_step))
+    measured = samples.subsample(settings.search_rows[-1], rng)
+    margins = pooled_margins(measured, settings, transform=transform)
+    del measured
+    plain, pursuit = None, Pursuit(rng, on_step)
+    for n_rows in settings.search_rows:
+        pool = Pool(samples.subsample(n_rows, rng), margins, settings, mapper)
+        if settings.gaussian_start:
+            plain, solution = _race(pool, gaussian_start(pool, n_folds, rng), plain, pursuit)
+        else:
+            plain = _from_constant(pool, plain, pursuit, np.inf)
+            solution = Solution(_or_null(plain))
         if n_rows >= max(map(len, samples)):
             return solution
-    on_step()
-    return _refined(solution, Pool(samples, margins, mapper), n_folds, rng)
+    on_step("all rows")
+    return _refined(solution, Pool(samples, margins, settings, mapper), n_folds, rng)
+
+
+def _or_null(model: Model) -> Model:
+    null = Model.constant(model.data, LINEAR)
+    return model if model.cost < null.loss - model.settings.shift_evidence else null
 
 
 def _carried(model: Model, base: Model) -> Model:
@@ -65,7 +78,7 @@ def _carried(model: Model, base: Model) -> Model:
     if not model.terms:
         return base
     base = replace(base, transform=model.transform, intercept=model.intercept)
-    return refit(recut(base.with_terms(model.terms)), 3, 1.0)
+    return refit(relocate(base.with_terms(model.terms)), base.settings.carry_effort)
 
 
 def _refined(solution: Solution, pool: Pool, n_folds: int, rng: np.random.Generator) -> Solution:
@@ -75,12 +88,13 @@ def _refined(solution: Solution, pool: Pool, n_folds: int, rng: np.random.Genera
     return Solution(_carried(solution.model, start.model), start.quadratics)
 
 
-def _race(start: GaussianStart, earlier: Model | None, pursuit: Pursuit) -> tuple[Model, Solution]:
+def _race(
+    pool: Pool, start: GaussianStart, earlier: Model | None, pursuit: Pursuit
+) -> tuple[Model, Solution]:
     """Return the model grown from a constant, or from `earlier`, and the better solution."""
-    pool = start.model.pool
-    null = Model.constant(pool, LINEAR)
+    null, settings = Model.constant(pool, LINEAR), pool.settings
     gain = null.loss - start.model.loss
-    mended = _mend(start, pursuit) if start.normal and gain > GAUSSIAN_GAIN else None
+    mended = _mend(start, pursuit) if start.normal and gain > settings.gaussian_gain else None
     trusted = mended is start.model
     if trusted:  # only a sparser model of the same columns can do better
         plain = Model.constant(pool, start.model.transform)
@@ -91,12 +105,14 @@ def _race(start: GaussianStart, earlier: Model | None, pursuit: Pursuit) -> tupl
         )
     else:
         plain = _from_constant(pool, earlier, pursuit, start.model.loss)
-    best = plain if plain.cost < null.loss - SHIFT_EVIDENCE else null
-    if gain < max(GAUSSIAN_GAIN, (null.loss - best.expected_loss) / 2):
+    best = _or_null(plain)
+    if gain < max(
+        settings.gaussian_gain, (null.loss - best.expected_loss) * settings.gaussian_share
+    ):
         return plain, Solution(best)
     mended = mended or _mend(start, pursuit, best.expected_loss)
     # On normal samples the normal fit is the more efficient, so it takes near ties.
-    margin = GAUSSIAN_GAIN if trusted else -GAUSSIAN_GAIN
+    margin = settings.gaussian_gain if trusted else -settings.gaussian_gain
     if mended.expected_loss < best.expected_loss + margin:
         return plain, Solution(mended, start.quadratics)
     return plain, Solution(best)
@@ -108,17 +124,18 @@ def _from_constant(pool: Pool, earlier: Model | None, pursuit: Pursuit, rival_lo
     if earlier is not None:
         return pursuit.run(_carried(earlier, constant), rival_loss)
     model = pursuit.run(constant, rival_loss)
-    if all(isinstance(term, Rule) for term in model.terms):
+    if not (model.follows_transform and pool.settings.steps_first):
         return model
     # One smooth ridge can blur several steps and then shut them out, so let steps go first too.
     rival_loss = min(rival_loss, model.expected_loss)
-    steps = replace(pursuit, scope=Scope.RULES, patience=0).run(constant, rival_loss)
-    if constant.loss - steps.expected_loss < CLOSE_RACE * (constant.loss - rival_loss):
+    steps = replace(pursuit, scope=Scope.STEPS, patient=False).run(constant, rival_loss)
+    needed = pool.settings.close_race * (constant.loss - rival_loss)
+    if constant.loss - steps.expected_loss < needed:
         return model
-    return min(model, replace(pursuit, patience=0).run(steps, rival_loss), key=lambda m: m.cost)
+    return min(model, replace(pursuit, patient=False).run(steps, rival_loss), key=lambda m: m.cost)
 
 
 def _mend(start: GaussianStart, pursuit: Pursuit, rival_loss: float = np.inf) -> Model:
     """Pursue from the Gaussian start, and keep the new terms if they are clearly needed."""
     grown = replace(pursuit, free_transform=False).run(start.model, rival_loss)
-    return grown if grown.cost < start.model.cost - MISFIT_EVIDENCE else start.model
+    return grown if grown.cost < start.model.cost - grown.settings.misfit_evidence else start.model

@@ -7,14 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._core.types import Floats, Integers
-from .margins import LINEAR, NORMAL, PLAIN_MARGIN
-from .newton import Model, refit
+from ..._core.types import Floats, Integers
+from ..margins import LINEAR, NORMAL
+from ..model import Model
+from ..newton import refit
 from .normals import NormalPair, Quadratics, Simplification, simplifications
 from .pool import Pool
-
-NORMALITY_ROWS = 5000
-NORMALITY_LIMIT = 40.0  # of the Jarque-Bera statistic, which is about χ² with 2 degrees
 
 
 @dataclass(frozen=True)
@@ -40,7 +38,7 @@ def gaussian_start(
     if plain.normal or NORMAL not in pool.margins.transforms:
         return plain
     scores = _cross_validate(pool, NORMAL, folds)
-    margin = -PLAIN_MARGIN if scores.normal else PLAIN_MARGIN
+    margin = pool.settings.plain_margin * (-1 if scores.normal else 1)
     return scores if scores.model.loss < plain.model.loss - margin else plain
 
 
@@ -49,26 +47,29 @@ def moments(pool: Pool, transform: str, folds: Integers) -> Floats:
     columns, size = pool.columns(transform), pool.n_columns + 1
     sums = np.zeros((folds.max() + 1, 2, size, size))
     for fold, sample in np.ndindex(sums.shape[:2]):
-        rows = np.flatnonzero((folds == fold) & (pool.label != sample))
+        rows = np.flatnonzero((folds == fold) & (pool.loss.label != sample))
         for part in np.array_split(rows, 1 + len(rows) // 20_000):
             padded = np.vstack([np.ones(len(part), np.float32), columns.take(part, axis=1)])
-            padded *= np.sqrt(pool.weights[part])
+            padded *= np.sqrt(pool.loss.weights[part])
             sums[fold, sample] += padded @ padded.T
     return sums
 
 
 def _cross_validate(pool: Pool, transform: str, folds: Integers) -> GaussianStart:
     columns, sums = pool.columns(transform), moments(pool, transform, folds)
-    total = sums.sum(axis=0)
+    total, settings = sums.sum(axis=0), pool.settings
     whole, pairs = NormalPair.fit(total), [NormalPair.fit(total - part) for part in sums]
     probes = [
-        sample[:, :: 1 + sample.shape[1] // (NORMALITY_ROWS + 1)]
-        for sample in np.split(columns, [pool.n_numerator], axis=1)
+        sample[:, :: 1 + sample.shape[1] // (settings.normality_rows + 1)]
+        for sample in pool.by_block(columns)
     ]
-    normal = all(_looks_normal(np.vstack([whole.project(probe), probe])) for probe in probes)
+    normal = all(
+        _jarque_bera(np.vstack([whole.project(probe), probe])).max() < settings.normality_limit
+        for probe in probes
+    )
 
     def excess(pair: NormalPair) -> Floats:
-        if normal:
+        if normal or not settings.student_tails:
             return np.zeros(len(pair.directions))
         return np.max([_shape_moments(pair.project(probe))[1] for probe in probes], axis=0).clip(0)
 
@@ -81,20 +82,23 @@ def _cross_validate(pool: Pool, transform: str, folds: Integers) -> GaussianStar
                 unseen = columns.take(part, axis=1)
                 projections = pair.project(unseen)
                 log_odds[:, part] = [fit.log_ratio(unseen, projections) for fit in fits]
-        return log_odds + pool.prior_log_odds
+        return log_odds + pool.loss.baseline
 
-    candidates = simplifications(pool.n_columns)
+    candidates = simplifications(pool.n_columns, settings)
     if normal:  # its likelihood is then by far the less noisy judge
         likelihoods = [p.log_likelihoods(s, candidates) for p, s in zip(pairs, sums, strict=True)]
         losses = -np.sum(likelihoods, axis=0)
     else:
-        losses = np.array([pool.loss(log_odds) for log_odds in held_out(candidates)])
+        losses = np.array([pool.loss.value(log_odds) for log_odds in held_out(candidates)])
     # The noise of cross-validation, which grows with the columns, must not add directions.
-    doubts = (2 + np.sqrt(pool.n_columns)) * np.log2([1 + c.n_curved for c in candidates])
+    doubt = settings.curved_doubt + np.sqrt(pool.n_columns)
+    doubts = doubt * np.log2([1 + c.n_curved for c in candidates])
     best = candidates[np.argmin(losses + doubts)]
     model = Model(pool, transform, held_out([best])[0])
     quadratics = whole.quadratics(best, excess(whole))
-    return GaussianStart(model if normal else refit(model), quadratics, normal)
+    return GaussianStart(
+        model if normal else refit(model, settings.start_effort), quadratics, normal
+    )
 
 
 def _shape_moments(values: Floats) -> tuple[Floats, Floats]:
@@ -106,6 +110,6 @@ def _shape_moments(values: Floats) -> tuple[Floats, Floats]:
     return np.mean(squares * values, axis=1), excess
 
 
-def _looks_normal(values: Floats) -> bool:
+def _jarque_bera(values: Floats) -> Floats:
     skewness, excess = _shape_moments(values)
-    return bool(np.all(values.shape[1] / 6 * (skewness**2 + excess**2 / 4) < NORMALITY_LIMIT))
+    return values.shape[1] / 6 * (skewness**2 + excess**2 / 4)

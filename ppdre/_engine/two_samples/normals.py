@@ -5,9 +5,13 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from .._core.types import Floats
+from ..._core.types import Floats
+from ..export import Export
+from ..residuals import whitening
+from ..settings import Settings
 
 MIN_VARIANCE = 1e-4
+N_NODES = 257
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,20 @@ class Quadratics:
         curved = self.curves(projections[: len(self.directions)]).sum(axis=0)
         return curved + self.slope.astype(np.float32) @ columns + self.constant
 
+    def export(self, into: Export) -> None:
+        def nodes_along(direction: Floats, n_nodes: int) -> Floats:
+            low, high = into.seen_range(direction)
+            spare = (high - low) * into.data.settings.gaussian_reach
+            return np.linspace(low - spare, high + spare, n_nodes)
+
+        nodes = np.array([nodes_along(a, N_NODES) for a in self.directions]).reshape(-1, N_NODES)
+        for factor in zip(self.directions, nodes, self.curves(nodes), strict=True):
+            into.add_offset(*factor)
+        if self.slope.any():
+            ends = nodes_along(self.slope, 2)
+            into.add_offset(self.slope, ends, ends)
+        into.intercept += self.constant
+
 
 class Simplification(NamedTuple):
     """Only `n_curved` directions keep unequal variances, and `spread` of their scatter."""
@@ -51,17 +69,10 @@ class Simplification(NamedTuple):
     spread: float = 1.0
 
 
-def simplifications(n_columns: int) -> list[Simplification]:
-    counts = np.unique(np.rint([0, *np.geomspace(1, n_columns, 16)]))
-    shrunk = [Simplification(n_columns, spread) for spread in (0.9, 0.75, 0.5, 0.25, 0.0)]
+def simplifications(n_columns: int, settings: Settings) -> list[Simplification]:
+    counts = np.unique(np.rint([0, *np.geomspace(1, n_columns, settings.curved_counts)]))
+    shrunk = [Simplification(n_columns, spread) for spread in settings.variance_spreads]
     return [Simplification(int(count)) for count in counts] + shrunk
-
-
-def whitening(covariance: Floats, ridge: float = 0.0) -> Floats:
-    """Return W with W C Wᵀ = I, leaving out directions in which nothing varies."""
-    values, vectors = np.linalg.eigh(covariance.astype(float))
-    varying = values > 1e-5 * max(values[-1], 1e-6)
-    return (vectors[:, varying] / np.sqrt(values[varying] + ridge)).T
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,8 @@
+"""The kinds of term. A new kind is a subclass of `Term` in a file here, and an entry in `KINDS`."""
+
+from ..term import Term
+from .linear import Linear
+from .ridge import Ridge
+from .rule import Rule
+
+KINDS: tuple[type[Term], ...] = (Linear, Ridge, Rule)
