@@ -73,7 +73,9 @@ class Regressors:
             :, -kept.stop :
         ]
         index = np.sum(columns.matrix * slopes[folds], axis=1, keepdims=True)
-        curves = Features.fit([Sample.unweighted(index)], np.random.default_rng(0))
+        # Ranks of the folds' own predictions would tell the folds apart where rows tie.
+        pooled = columns.matrix @ slopes.mean(axis=0)[:, None]
+        curves = Features.fit([Sample.unweighted(pooled)], np.random.default_rng(0))
         added = curves.matrix(index)[:, 1:]
         return self._extended(added, sample, LINK, 0, False), Link(slopes.mean(axis=0), curves)
 

@@ -15,7 +15,7 @@ from .balancing import raked
 from .diagnosis import advised, uneven_weights, warn
 from .inputs import check_row_count
 from .margins import Margin, Margins, read_margins
-from .measures import effective_sample_size, pareto_shape
+from .measures import effective_sample_size
 
 UNBOUNDED = (0.0, np.inf)
 REMEDY = "Merge rare levels, or set bounds on the weights, which keeps the margins exact."
@@ -78,7 +78,7 @@ def calibration_weights(
     if matched is None:
         raise _unmet(constraints, start, own_limits, limits)
     sizes = effective_sample_size(matched), effective_sample_size(start)
-    uneven = uneven_weights(f"{len(start):,} rows", *sizes, pareto_shape(matched))
+    uneven = uneven_weights(f"{len(start):,} rows", *sizes, matched)
     warn(advised(REMEDY, *uneven))
     weights = np.zeros(len(table))
     weights[kept] = np.clip(matched / kept.mean(), *limits)

@@ -14,10 +14,10 @@ from .._core.types import Floats
 from .._tables.encoding import OverlapWarning
 from .._tables.encoding.problems import quoted
 from .coverage import FALSE_ALARM
+from .measures import chance_gaps, pareto_limit, pareto_shape
 
 BALANCED = 0.1  # the customary bound on a standardised mean difference
 LOW_EFFECTIVE_SHARE = 0.1
-HEAVY_TAIL = 0.7
 N_LARGEST = 5
 SHOWN_COLUMNS = 10
 SHOWN_CHARACTERS = 48
@@ -36,8 +36,8 @@ class Diagnosis:
     largest_weights : Series
         The five largest at mean 1, under the source's row labels.
     pareto_k : float
-        Tail shape of the weights. Above 0.5 their variance is infinite, and above 0.7 weighted
-        means are unreliable. NaN if there are too few distinct large weights to tell.
+        Tail shape of the weights. Above 0.5 their variance is infinite, and above 0.7, or less
+        with few rows, weighted means are unreliable. NaN with too few distinct large weights.
     uncovered : float
         Share of the target's rows in a region that holds at most 0.1% of the source's. For a
         treatment, the share of an arm in such a region of another arm.
@@ -108,24 +108,32 @@ def short_name(name: str) -> str:
     return text if len(text) <= SHOWN_CHARACTERS else f"{text[:half]}…{text[1 - half :]}"
 
 
-def uneven_weights(rows: str, size: float, even_size: float, pareto_k: float) -> Iterator[str]:
-    """`even_size` is what the `rows` would count for without these weights."""
+def uneven_weights(
+    rows: str, size: float, even_size: float, weights: Floats | None = None
+) -> Iterator[str]:
+    """`even_size` is what the `rows` would count for unweighted. `weights` get a tail check."""
     if size < LOW_EFFECTIVE_SHARE * even_size:
         yield (
             f"Poor overlap: a few rows carry most of the weight, so the {rows} count for about "
             f"{size:,.0f} and weighted results will be noisy."
         )
-    elif pareto_k > HEAVY_TAIL and size < even_size / 2:
-        yield (
-            f"The weights have a heavy tail (Pareto k {pareto_k:.2f}, above {HEAVY_TAIL}), a "
-            "sign of poor overlap: a single row can swing a weighted result."
-        )
+    elif weights is not None and size < even_size / 2:
+        shape, limit = pareto_shape(weights), pareto_limit(len(weights))
+        if shape > limit:
+            yield (
+                f"The weights have a heavy tail (Pareto k {shape:.2f}, above {limit:.2f}), a "
+                "sign of poor overlap: a single row can swing a weighted result."
+            )
 
 
-def poor_balance(after: pd.Series, noise: float, problem: str) -> Iterator[str]:
-    """`noise` is the standard error of an entry of `after`."""
-    limit = max(BALANCED, noise * stats.norm.isf(FALSE_ALARM / 2 / len(after)))
-    if (left := after.abs())[left > limit].size:
+def poor_balance(after: pd.Series, noise: float, rows: Floats, problem: str) -> Iterator[str]:
+    """`noise` is the standard error of an entry of `after`, which has one for each column."""
+    left, limit = after.abs(), max(BALANCED, noise * stats.norm.isf(FALSE_ALARM / 2 / len(after)))
+    if BALANCED < left.max() <= limit and np.sum((left / noise) ** 2) > chance_gaps(
+        rows, FALSE_ALARM
+    ):
+        limit = BALANCED  # no single gap is beyond chance, but together they are
+    if left.max() > limit:
         yield (
             f"The weights leave {problem} {worst(left[left > limit], '.2f')}. Results that depend "
             "on these columns stay biased. Use balanced weights, neither clipped nor tempered; if "

@@ -1,13 +1,15 @@
 """Measures of weights, and of the balance that they reach."""
 
 import numpy as np
-from scipy import special
+from scipy import special, stats
 
 from .._core.samples import Sample
 from .._core.types import Floats, Integers
 
 MIN_TAIL_ROWS = 10
-SPREAD_ROWS = 50_000
+PRIOR_SHAPE, PRIOR_ROWS = 0.5, 10
+HEAVY_TAIL = 0.7
+SPREAD_ROWS, CORRELATED_ROWS = 50_000, 2000
 
 
 def effective_sample_size(weights: Floats, groups: Integers | None = None) -> float:
@@ -24,8 +26,8 @@ def independent_rows(*samples: Sample) -> float:
 def pareto_shape(weights: Floats) -> float:
     """The shape of a generalized Pareto law fitted to the largest weights; NaN with too few.
 
-    The estimate is the posterior mean of Zhang and Stephens (Technometrics, 2009), on the tail
-    that Pareto smoothed importance sampling uses.
+    The estimate is the posterior mean of Zhang and Stephens (Technometrics, 2009), with the tail
+    and the shrinkage of Pareto smoothed importance sampling (Vehtari et al., 2024).
     """
     n_tail = int(min(len(weights) / 5, 3 * np.sqrt(len(weights))))
     largest = np.sort(weights)[-n_tail - 1 :]
@@ -37,7 +39,13 @@ def pareto_shape(weights: Floats) -> float:
     rates = steps / (3 * np.quantile(excess, 0.25)) - 1 / excess[-1]  # shape over scale
     shapes = np.log1p(np.outer(rates, excess)).mean(axis=1)
     log_likelihood = len(excess) * (np.log(rates / shapes) - shapes - 1)
-    return float(np.log1p(special.softmax(log_likelihood) @ rates * excess).mean())
+    shape = np.log1p(special.softmax(log_likelihood) @ rates * excess).mean()
+    return float(np.average([shape, PRIOR_SHAPE], weights=[len(excess), PRIOR_ROWS]))
+
+
+def pareto_limit(n_rows: int) -> float:
+    """The shape above which so many weighted rows give an unreliable mean."""
+    return min(1 - 1 / float(np.log10(max(n_rows, 2))), HEAVY_TAIL)
 
 
 def mean_gaps(first: Sample, second: Sample, weights: tuple[Floats, Floats]) -> Floats:
@@ -51,6 +59,19 @@ def mean_gaps(first: Sample, second: Sample, weights: tuple[Floats, Floats]) -> 
     spread = np.sqrt((_variances(first) + _variances(second)) / 2)
     with np.errstate(divide="ignore"):
         return np.divide(gaps, spread, out=gaps, where=gaps != 0)
+
+
+def chance_gaps(rows: Floats, chance: float) -> float:
+    """The sum of the columns' squared z-scores that noise exceeds with this chance.
+
+    It is Satterthwaite's chi-square, so columns that move together count as fewer.
+    """
+    some = rows[:: 1 + len(rows) // CORRELATED_ROWS]
+    n_varying = np.count_nonzero(varying := np.ptp(some, axis=0) > 0)
+    if not n_varying:
+        return np.inf
+    scale = np.sum(np.corrcoef(some[:, varying].T) ** 2) / n_varying
+    return float(scale * stats.chi2.isf(chance, rows.shape[1] / scale))
 
 
 def correlations(treatment: Floats, covariates: Floats, weights: Floats) -> Floats:

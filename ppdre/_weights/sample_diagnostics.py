@@ -117,8 +117,8 @@ def examine_samples(samples: TwoSamples, weights: Floats, *, forest: bool = True
         warnings=advised(
             REMEDY,
             *_poor_coverage(coverage, balance["outside"]),
-            *uneven_weights(f"{len(source):,} rows", size, even_size, tail),
-            *poor_balance(balance["after"], noise, apart),
+            *uneven_weights(f"{len(source):,} rows", size, even_size, weights),
+            *poor_balance(balance["after"], noise, source.rows, apart),
         ),
     )
 

@@ -109,8 +109,10 @@ def examine_study(study: Study, weights: Floats, *, forest: bool = True) -> Diag
         uncovered, arms, measure = whole.uncovered, None, "correlation with the treatment"
         messages = [
             *_unseen_doses(whole),
-            *uneven_weights(f"{len(sample):,} rows", size, even_size, tail),
-            *poor_balance(balance["after"], size**-0.5, "the treatment correlated with"),
+            *uneven_weights(f"{len(sample):,} rows", size, even_size, weights),
+            *poor_balance(
+                balance["after"], size**-0.5, sample.rows, "the treatment correlated with"
+            ),
         ]
     else:
         coverages = _arm_coverages(study, weights, forest)
@@ -127,8 +129,8 @@ def examine_study(study: Study, weights: Floats, *, forest: bool = True) -> Diag
         apart = "the arms' means apart, by this many standard deviations, in"
         messages = [
             *_unseen_arms(study, coverages),
-            *uneven_weights(rows, sizes.min(), smallest, tail),
-            *poor_balance(balance["after"], noise, apart),
+            *uneven_weights(rows, sizes.min(), smallest, weights),
+            *poor_balance(balance["after"], noise, sample.rows, apart),
         ]
     return Diagnosis(
         n_source=len(sample),

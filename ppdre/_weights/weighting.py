@@ -133,7 +133,7 @@ class FittedWeights:
                 effective_sample_size(w, sample.groups) for w in (self.plain, sample.weights)
             )
             rows = f"{len(sample):,} rows, by the plain ratio,"
-            uneven = uneven_weights(rows, size, even_size, np.nan)
+            uneven = uneven_weights(rows, size, even_size)
             messages += uneven if messages else advised(remedy, *uneven)
         return replace(found, warnings=(*messages, *self._bias_left(found, gaps)))
 

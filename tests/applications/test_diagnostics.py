@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 from ppdre import OverlapWarning, diagnose
-from ppdre._weights.measures import pareto_shape
+from ppdre._weights.measures import pareto_limit, pareto_shape
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -36,6 +36,14 @@ def test_the_measures_match_their_formulas(rng):
 def test_the_tail_shape_is_recovered(rng, shape):
     weights = stats.genpareto.rvs(shape, size=100_000, random_state=rng)
     assert pareto_shape(weights) == pytest.approx(shape, abs=0.12)
+
+
+def test_a_short_tail_is_shrunk_and_held_to_a_lower_limit(rng):
+    # 20 rows of a tail with shape 0 stand beside 10 of the prior's 0.5.
+    shapes = [pareto_shape(rng.exponential(size=100)) for _ in range(200)]
+    assert np.mean(shapes) == pytest.approx(0.5 / 3, abs=0.07)
+    limits = [pareto_limit(n_rows) for n_rows in (100, 320, 1000, 10_000)]
+    assert limits == pytest.approx([0.5, 0.6, 0.67, 0.7], abs=0.005)
 
 
 def test_a_few_distinct_weights_have_no_tail_shape(rng):

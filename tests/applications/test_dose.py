@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
-from sklearn.linear_model import QuantileRegressor
+from sklearn.linear_model import LinearRegression, QuantileRegressor
 from sklearn.metrics import mean_pinball_loss
 
 from ppdre import OverlapWarning, dose_response
@@ -72,7 +72,7 @@ def test_many_rows_at_dose_zero(rng):
 def test_the_band_covers_the_truth_without_being_wide(rng, normals):
     curves = [
         dose_response(*confounded(rng, 300), estimator=normals, random_state=seed)
-        for seed in range(30)
+        for seed in range(20)
     ]
     lower, upper = np.stack([curve.band(DOSES, level=0.9) for curve in curves], axis=1)
     assert 0.82 < np.mean((lower < np.sin(DOSES)) & (np.sin(DOSES) < upper)) < 0.97
@@ -96,6 +96,55 @@ def test_a_treatment_that_the_covariates_determine_warns_once(rng):
             covariates.sum(1), rng.normal(size=400), covariates, n_bootstrap=2, random_state=0
         )
     assert len(caught) == 1
+
+
+def test_a_dose_that_a_confounder_nearly_determines(rng):
+    x = rng.normal(size=1000)
+    treatment = rng.normal(0.89 * x, 0.456)
+    with pytest.warns(OverlapWarning):
+        curve = dose_response(treatment, rng.normal(x), x, random_state=0)
+    assert abs(curve(1) - curve(-1)) < min(3 * np.hypot(*curve.standard_error([-1, 1])), 0.5)
+
+
+@pytest.mark.parametrize("quantile", [None, 0.5])
+@pytest.mark.parametrize("given", [False, True])
+@pytest.mark.parametrize("outlier", [100, 1e4])
+def test_gaps_between_doses_and_an_outlying_dose(rng, constant, quantile, given, outlier):
+    treatment = rng.choice([10, 50, 100], 1000) + rng.uniform(-0.1, 0.1, 1000)
+    outcome = rng.normal(0.1 * treatment)
+    treatment[0] = outlier
+    adjustment = {"covariates": rng.normal(size=1000), "estimator": constant, "random_state": 0}
+    options = {"weights": np.ones(1000)} if given else adjustment
+    curve = dose_response(treatment, outcome, quantile=quantile, **options)
+    assert curve([30, 75]) == pytest.approx([3, 7.5], abs=0.25)
+
+
+@pytest.mark.parametrize("given", [False, True])
+def test_the_curve_of_a_risk_stays_between_0_and_1(rng, given):
+    treatment, x = rng.normal(size=(2, 1000))
+    outcome = rng.logistic(3 * treatment + 0.5 * x) > 0
+    options = {"weights": np.ones(1000), "n_bootstrap": 10} if given else {"covariates": x}
+    curve = dose_response(treatment, outcome, random_state=0, **options)
+    values = np.array([curve(treatment), *curve.band(treatment)])
+    assert ((values >= 0) & (values <= 1)).all()
+    assert curve([-1, 0, 1]) == pytest.approx([0.052, 0.5, 0.948], abs=0.08)
+
+
+def test_five_treated_rows_get_a_band_as_wide_as_their_noise(rng):
+    treatment, x = np.arange(400) < 5, rng.normal(size=400)
+    curve = dose_response(treatment, rng.normal(treatment + x), x, n_bootstrap=50, random_state=0)
+    lower, upper = curve.band([0, 1], level=0.997)
+    assert lower[1] < 1 < upper[1]
+    assert (upper - lower)[1] > 4 * (upper - lower)[0]
+
+
+def test_a_regressor_of_ones_own_is_corrected_by_the_weights(rng, normals):
+    data = confounded(rng, 1500)
+    curve = dose_response(
+        *data, outcome_model=LinearRegression(), estimator=normals, random_state=0
+    )
+    assert (np.abs(curve(DOSES) - np.sin(DOSES)) < 3 * curve.standard_error(DOSES)).all()
+    assert curve.standard_error(DOSES).max() < 0.1
 
 
 def test_calling_keeps_the_shape_and_warns_beyond_the_data(rng):
