@@ -6,12 +6,17 @@ RESULTS ?= results
 ARGS ?=
 # REPLACE=yes lets `make publish` drop the published records.
 REPLACE ?=
+# The core-minutes that `make verify` spends.
+MINUTES ?= 10
+# TORCH=cpu installs PyTorch's CPU build, and spares about 3 GB of CUDA libraries on Linux.
+TORCH ?=
 
 BIN := .venv/bin
+TORCH_INDEX := https://download.pytorch.org/whl/$(TORCH)
 PUBLISHED := results/published
 EXPERIMENTS := tables table1 table2 table3 table4 figures extended
 
-.PHONY: install test docs smoke sweep $(EXPERIMENTS) data status publish check-published
+.PHONY: install test docs smoke sweep $(EXPERIMENTS) data status publish check-published verify
 # A sweep takes every core already.
 .NOTPARALLEL:
 
@@ -26,6 +31,8 @@ install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
+	$(if $(TORCH),$(BIN)/pip install --quiet --constraint constraints.txt --no-deps \
+		--index-url $(TORCH_INDEX) torch)
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
 	touch $@
 
@@ -63,3 +70,7 @@ publish: install
 
 check-published: install
 	$(BIN)/ppdre-report --check $(PUBLISHED)
+
+verify: install
+	$(BIN)/python -m ppdre.experiments.verify $(PUBLISHED) --minutes $(MINUTES) \
+		$(if $(JOBS),--jobs $(JOBS)) $(ARGS)

@@ -32,7 +32,7 @@ def main() -> None:
 
     # Hydra's own sweeper runs a full product of choices, in order. This one leaves out what is
     # done and starts the long cells first, and hands them to Hydra's launcher just the same.
-    _log_to_stderr()
+    log_to_stderr()
     config_dir = Path(arguments.config_dir) if arguments.config_dir else None
     sys.path.extend(str(folder.resolve()) for folder in (config_dir, Path()) if folder)
     try:
@@ -45,7 +45,7 @@ def main() -> None:
         sys.exit(INTERRUPTED)
 
 
-def _log_to_stderr() -> None:
+def log_to_stderr() -> None:
     logger = logging.getLogger(__package__)
     logger.handlers = [logging.StreamHandler()]
     logger.setLevel(logging.INFO)

@@ -19,24 +19,40 @@ from ..sweep.store import INCOMING_FILE, Run, load_run
     help="Merge a finished run's records into this folder, and write the report there.",
 )
 @click.option("--replace", is_flag=True, help="With --publish, drop all that was published before.")
-def main(folder: Path, status: bool, check: bool, target: Path | None, replace: bool) -> None:
+@click.option("--with-published", is_flag=True, help="Add the published rows of the same settings.")
+def main(
+    folder: Path,
+    status: bool,
+    check: bool,
+    target: Path | None,
+    replace: bool,
+    with_published: bool,
+) -> None:
     """Write and print the report of the records in FOLDER, such as results/quick."""
     if status + check + (target is not None) > 1:
         raise click.UsageError("Give only one of --status, --check and --publish.")
     if replace and target is None:
         raise click.UsageError("--replace goes with --publish.")
+    if with_published and (status or target):
+        raise click.UsageError("--with-published goes with neither --status nor --publish.")
     try:
-        run = load_run(folder)
+        run, remarks = load_run(folder), list[str]()
         if not run.records and not (status and (run.pending or run.unavailable)):
             raise SweepError(_explain_empty(run, folder))
+        if with_published:
+            from . import beside
+
+            run, remarks = beside.with_published(run, folder)
         if status:
             from .status import describe_status
 
-            click.echo(describe_status(run))
+            click.echo(describe_status(run, folder.resolve().name))
         elif check:
             _check(run, folder)
         else:
             _write(run, folder, target, replace)
+        for remark in remarks:
+            click.echo(remark, err=True)
     except ModuleNotFoundError as error:
         raise click.ClickException(f"{error}. Install ppdre with its extra `bench`.") from error
     except (SweepError, OSError) as error:

@@ -1,10 +1,11 @@
 """Merging a finished run into a published folder, without losing a record."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from ..sweep.record import CellId, Record, SweepError
-from ..sweep.stale import STALE_FILE, Stale, is_stale, read_stale
+from ..sweep.stale import STALE_FILE, Stale, is_stale, read_stale, write_stale
 from ..sweep.store import (
     PLAN_FILE,
     Run,
@@ -51,9 +52,18 @@ def publish(run: Run, source: Path, target: Path, replace: bool) -> tuple[list[T
                 f"and run all of its cells. {REPLACE}"
             )
         merged = new if replace else old | new
+        left = _still_stale(stale, list(merged.values()))
         with replacing_records(target, in_order(merged.values())):
+            if len(left) < len(stale):
+                write_stale(target, list(left))
             tables = write_report(load_run(target), target)
-    account = [*(f"Dropped: {line}" for line in damage), *_account(old, new, merged, stale)]
+    account = [*(f"Dropped: {line}" for line in damage), *_account(old, new, merged)]
+    for entry in stale:
+        account.append(
+            f"Still stale: {left[entry]} records of {entry} are not from today's code and config."
+            if entry in left
+            else f"No longer stale, and taken off the list: {entry}."
+        )
     return tables, account
 
 
@@ -92,11 +102,21 @@ def _conflicts(
             yield f"The records of {who} would differ in {what}."
 
 
+def _still_stale(stale: list[Stale], records: list[Record]) -> dict[Stale, int]:
+    """Count for each entry the records that a sweep would run again, and drop those with none."""
+    covered = [record for record in records if is_stale(record, stale)]
+    keys = set()
+    if covered:
+        from ..sweep.current import current_cells
+
+        with suppress(SweepError):  # a method or task that does not ship cannot be checked
+            keys = {cell.blank.key for cell in current_cells(covered).cells.values()}
+    behind = [record for record in covered if record.key not in keys]
+    return {entry: count for entry in stale if (count := sum(map(entry.covers, behind)))}
+
+
 def _account(
-    old: dict[CellId, Record],
-    new: dict[CellId, Record],
-    merged: dict[CellId, Record],
-    stale: list[Stale],
+    old: dict[CellId, Record], new: dict[CellId, Record], merged: dict[CellId, Record]
 ) -> Iterator[str]:
     replaced = old.keys() & new.keys()
     kept = [record for cell, record in merged.items() if cell not in new]
@@ -106,14 +126,6 @@ def _account(
     )
     if n_worse := sum(old[cell].ok and not new[cell].ok for cell in replaced):
         yield f"In {n_worse} cells a failure has replaced a result."
-    for entry in stale:
-        if n_left := sum(map(entry.covers, kept)):
-            yield f"Still stale: {n_left} records of {entry}."
-        else:
-            yield (
-                f"No earlier record of {entry} is left. If this run was made after the change, "
-                f"delete the entry from {STALE_FILE}, and run ppdre-report on its folder."
-            )
 
 
 def _names(profiles: set[str]) -> str:

@@ -6,11 +6,13 @@ from collections.abc import Iterator
 import pandas as pd
 
 from ..sweep.forecast import Forecast
+from ..sweep.published import published_records
 from ..sweep.store import Run
 
 
-def describe_status(run: Run) -> str:
-    return "\n\n".join(filter(None, [_counts(run), "\n".join(_details(run)), _remaining(run)]))
+def describe_status(run: Run, profile: str) -> str:
+    parts = [_counts(run), "\n".join(_details(run)), _remaining(run, profile)]
+    return "\n\n".join(filter(None, parts))
 
 
 def _counts(run: Run) -> str:
@@ -46,10 +48,11 @@ def _seeds(seeds: list[int]) -> str:
     return f"seed{'s' * (len(seeds) > 1)} {','.join(map(str, seeds))}"
 
 
-def _remaining(run: Run) -> str:
-    spent = sum(record.wall_seconds * record.threads for record in run.records)
+def _remaining(run: Run, profile: str) -> str:
+    spent = sum(r.wall_seconds * r.threads for r in run.records if not r.verified)
     lines = [f"Spent: {spent / 3600:.3g} core-hours."]
-    forecast = Forecast(run.records + run.superseded)
+    published = published_records(profile, {cell.task for cell in run.pending})
+    forecast = Forecast(run.records + run.superseded, published)
     costs = {cell: forecast.cost(cell) for cell in run.pending}
     if known := [cost for cost in costs.values() if cost is not None]:
         lines.append(

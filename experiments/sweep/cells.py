@@ -37,6 +37,10 @@ class Cell:
     warm_up: Config | None
     code: tuple[Code, Code]
 
+    @property
+    def timed(self) -> bool:
+        return self.warm_up is not None
+
 
 @dataclass(frozen=True)
 class _Setting:
@@ -76,11 +80,6 @@ def expand(selection: Selection, options: Options) -> tuple[list[Cell], dict[Cel
                         unavailable[cell.blank.cell] = setting.unavailable
                     else:
                         cells.append(cell)
-    if not cells:
-        reason = (
-            " ".join(dict.fromkeys(unavailable.values())) or "These methods sit out these tasks."
-        )
-        raise SweepError(f"Nothing to run. {reason}")
     return cells, unavailable
 
 

@@ -14,11 +14,15 @@ class Cost(NamedTuple):
 
 
 class Forecast:
-    """Goes by the method's records on the same setting, else on the task, else anywhere."""
+    """Goes by the method's records on the same setting, else on the task, else anywhere.
 
-    def __init__(self, records: Iterable[Record]) -> None:
+    Published records count where the run has none of its own on that setting.
+    """
+
+    def __init__(self, records: list[Record], published: Iterable[Record] = ()) -> None:
+        own = {record.cell[:3] for record in records}
         alike: dict[tuple[str, ...], list[Record]] = defaultdict(list)
-        for record in records:
+        for record in [*records, *(each for each in published if each.cell[:3] not in own)]:
             if record.status != "failed":  # a failure says little about a whole fit
                 for kind in _kinds(record.cell):
                     alike[kind].append(record)

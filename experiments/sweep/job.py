@@ -7,13 +7,15 @@ import json
 import math
 import os
 import pickle
+import signal
 import sys
 import time
 import traceback
+import uuid
 import warnings
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
@@ -29,7 +31,7 @@ from .fingerprint import source_digest
 from .isolation import exit_with, run_isolated
 from .options import Options
 from .provenance import machine, without_folders, without_folders_in
-from .record import Record, SweepError
+from .record import Record, SweepError, now
 from .store import read_file, record_path, write_lines
 
 MAX_WARNINGS = 10
@@ -55,11 +57,34 @@ class Batch:
         stored = read_file(path) if path.exists() else []
         return bool(stored) and stored[-1].finished != self.seen.get(cell.blank.key)
 
+    def save(self) -> Path:
+        path = self.options.folder / ".work" / f"{uuid.uuid4().hex}.cells"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(pickle.dumps(self))
+        return path
+
+
+def forget_batch(batch_file: Path) -> None:
+    """Never call it in a `finally`: a cluster's jobs outlive an interrupted command."""
+    batch_file.unlink()
+    batch_file.with_suffix(".count").unlink(missing_ok=True)
+
 
 def run_job(batch_file: Path, config: DictConfig) -> bool:
-    """Run the cell `config.cell`. Return False if another sweep is busy with it."""
+    return run_cell(batch_file, config.cell)
+
+
+def run_pack(batch_file: Path, indices: list[int]) -> None:
+    # submitit ignores the signal, and a cancelled job would go on to its next cell.
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    for index in indices:
+        run_cell(batch_file, index)
+
+
+def run_cell(batch_file: Path, index: int) -> bool:
+    """Return False if another sweep is busy with the cell."""
     batch = _join(batch_file)
-    cell = batch.cells[config.cell]
+    cell = batch.cells[index]
     try:
         with FileLock(batch_file.parent / f"{cell.blank.key}.lock", blocking=batch.wait_for_locks):
             if batch.is_recorded(cell):
@@ -120,7 +145,7 @@ def _run(cell: Cell, batch: Batch) -> Record:
         wall_seconds=round(ending.wall_seconds, 3),
         cpu_seconds=round(ending.cpu_seconds, 3),
         peak_memory_mb=round(ending.peak_bytes / 2**20),
-        finished=datetime.now(UTC).isoformat(timespec="microseconds"),
+        finished=now(),
     )
 
 

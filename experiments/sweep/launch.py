@@ -1,13 +1,11 @@
-"""Handing cells to the configured Hydra launcher, one job each."""
+"""Handing cells to the configured Hydra launcher, one job each, or to Slurm in packs."""
 
 import copy
 import logging
 import math
 import os
-import pickle
 import sys
 import time
-import uuid
 from concurrent.futures import BrokenExecutor
 from functools import partial
 from pathlib import Path
@@ -19,8 +17,10 @@ from hydra.types import HydraContext
 from omegaconf import DictConfig, OmegaConf, open_dict
 
 from .cells import Cell
-from .job import Batch, run_job
+from .cluster import ClusterSweep
+from .job import Batch, forget_batch, run_job
 from .options import Options
+from .overrides import plain
 from .record import SweepError
 
 log = logging.getLogger(__name__)
@@ -58,15 +58,15 @@ def launch(cells: list[Cell], seen: dict[str, str], config: DictConfig, options:
             parent=os.getpid() if on_one_node else None,
             started=started,
         )
+        if config.hydra.launcher._target_.endswith(".SlurmLauncher"):
+            return ClusterSweep(batch, plain(config.hydra.launcher)).run()
         try:
             handled = _launch_once(batch, config)
         except BrokenExecutor:
             log.warning("A worker was killed, which stops the others.")
             handled = [batch.is_recorded(cell) for cell in cells]
-        except RuntimeError as error:  # such as a job that Slurm refused or cancelled
-            raise SweepError(
-                f"The launcher stopped: {error}\nJobs already submitted go on."
-            ) from error
+        except RuntimeError as error:
+            raise SweepError(f"The launcher stopped: {error}") from error
         cells = [cell for cell, done in zip(cells, handled, strict=True) if not done]
         if not cells:
             return
@@ -78,7 +78,7 @@ def _for_launcher(config: DictConfig, options: Options, n_cells: int) -> DictCon
         config.results_dir = str(options.folder.parent)
         config.hydra.sweep.dir = str(options.folder / ".work")
         # As a plain mapping it pickles a hundred times faster than as the plugin's dataclass.
-        launcher = cast(dict[str, Any], OmegaConf.to_container(config.hydra.launcher, resolve=True))
+        launcher = plain(config.hydra.launcher)
         if "n_jobs" in launcher:
             launcher["n_jobs"] = min(options.jobs, n_cells)
         del config.hydra["launcher"]
@@ -87,15 +87,12 @@ def _for_launcher(config: DictConfig, options: Options, n_cells: int) -> DictCon
 
 
 def _launch_once(batch: Batch, config: DictConfig) -> list[bool]:
-    batch_file = Path(config.hydra.sweep.dir) / f"{uuid.uuid4().hex}.cells"
-    batch_file.write_bytes(pickle.dumps(batch))
+    batch_file = batch.save()
     launcher = Plugins.instance().instantiate_launcher(
         hydra_context=HydraContext(cast(Any, _Composed()), Callbacks(config)),
         task_function=partial(run_job, batch_file),
         config=config,
     )
     jobs = launcher.launch([[f"cell={index}"] for index in range(len(batch.cells))], 0)
-    # Not in a `finally`: a cluster's queued jobs outlive an interrupted command, and need it.
-    batch_file.unlink()
-    batch_file.with_suffix(".count").unlink(missing_ok=True)
+    forget_batch(batch_file)
     return [job.return_value for job in jobs]

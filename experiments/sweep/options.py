@@ -11,6 +11,7 @@ from ppdre.interface import check_choice, check_integer
 
 from .selection import Selection
 
+FLAGS = ("retry_failed", "force", "plan_only", "skip_timed", "size_requests")
 PROFILE_KEYS = {"id", "preset", "n_rows", "seeds", "time_limit_minutes", "memory_limit_gb", "tasks"}
 TASK_KEYS = {"seeds", "method_seeds", "skip", "presets"}
 
@@ -22,6 +23,9 @@ class Options:
     threads: int
     limits: dict[str, float]
     reuse: str
+    pack_minutes: float
+    size_requests: bool
+    skip_timed: bool
     retry_failed: bool
     force: bool
     plan_only: bool
@@ -32,8 +36,10 @@ class Options:
         config, profile = selection.config, selection.profile
         _check_profile(selection)
         check_integer("threads", config.threads, 1)
-        check_choice("reuse", config.reuse, ("exact", "same_config", "any"))
-        flags = {name: config[name] for name in ("retry_failed", "force", "plan_only")}
+        check_choice("reuse", config.reuse, ("exact", "verified", "same_config", "any"))
+        if type(config.pack_minutes) not in (int, float) or not config.pack_minutes >= 0:
+            raise ValueError(f"pack_minutes must be 0 or more; got {config.pack_minutes!r}.")
+        flags = {name: config[name] for name in FLAGS}
         for name, flag in flags.items():
             if not isinstance(flag, bool):
                 raise ValueError(f"{name} must be true or false; got {flag!r}.")
@@ -50,7 +56,7 @@ class Options:
         for name, limit in limits.items():
             if type(limit) not in (int, float) or not 0 < limit < math.inf:
                 raise ValueError(f"profile.{name} must be a positive number; got {limit!r}.")
-        return cls(folder, jobs, config.threads, limits, config.reuse, **flags)
+        return cls(folder, jobs, config.threads, limits, config.reuse, config.pack_minutes, **flags)
 
 
 def _check_profile(selection: Selection) -> None:

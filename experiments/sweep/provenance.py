@@ -50,13 +50,17 @@ def commit() -> str | None:
     if not (root / ".git").exists():
         origin = json.loads(metadata.distribution("ppdre").read_text("direct_url.json") or "{}")
         return origin.get("vcs_info", {}).get("commit_id")
-    command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
+
+    def git(*arguments: str) -> str:
+        return subprocess.run(["git", *arguments], cwd=root, capture_output=True, text=True).stdout
+
     try:
-        return (
-            subprocess.run(command, cwd=root, capture_output=True, text=True).stdout.strip() or None
-        )
+        head = git("rev-parse", "--verify", "--quiet", "HEAD").strip()
     except FileNotFoundError:
         return None
+    # A run that is committed as it goes changes its own plan.
+    edited = git("status", "--porcelain", "--untracked-files=no", "--", ":(exclude)results")
+    return (f"{head}-dirty" if edited else head) if head else None
 
 
 def _processor() -> str:

@@ -4,6 +4,8 @@ import json
 import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 FORMAT_VERSION = 1
@@ -23,6 +25,10 @@ class CellId(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.task} [{self.setting}] {self.method} seed {self.seed}"
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="microseconds")
 
 
 def setting_name(parameters: Mapping[str, Any]) -> str:
@@ -65,6 +71,7 @@ class Record:
     cpu_seconds: float = 0.0
     peak_memory_mb: float = 0.0
     finished: str = ""
+    verified: str | None = None
 
     @property
     def setting(self) -> str:
@@ -78,6 +85,13 @@ class Record:
     def ok(self) -> bool:
         return self.status == "ok"
 
+    @cached_property
+    def experiment(self) -> tuple[str, ...]:
+        """What the seeds of one method on one setting share, apart from the code."""
+        inputs = [self.sampler, self.estimator, self.data_checksum, self.threads]
+        config = json.dumps(_spell_non_finite(inputs), sort_keys=True)
+        return self.task, self.setting, self.method, config
+
     def config_changes(self, other: Self) -> list[str]:
         """Name the arguments and data in which two records differ, such as "sampler.n_rows"."""
         changes = [] if self.data_checksum == other.data_checksum else ["data_checksum"]
@@ -90,6 +104,8 @@ class Record:
     def to_json(self) -> str:
         """Return one line of strict JSON."""
         fields = _spell_non_finite(asdict(self))
+        if self.verified is None:  # so that release 0.1.0 reads all but the reused records
+            del fields["verified"]
         return json.dumps({"format_version": FORMAT_VERSION, **fields}, separators=(",", ":"))
 
     @classmethod

@@ -28,15 +28,14 @@ def find_done(cells: list[Cell], records: list[Record], options: Options) -> dic
     return done
 
 
-def longest_first(cells: list[Cell], records: list[Record], slowest: Sequence[str]) -> list[Cell]:
+def longest_first(cells: list[Cell], forecast: Forecast, slowest: Sequence[str]) -> list[Cell]:
     """Order by the records so far. Methods without any go ahead, by the list `slowest`."""
-    forecast = Forecast(records)
     place = {method: index for index, method in enumerate(slowest)}
 
     def priority(cell: Cell) -> tuple[bool, float, bool]:
         cost = forecast.cost(cell.blank.cell)
         length = place.get(cell.blank.method, -1) if cost is None else -cost.core_seconds
-        return cost is not None, length, cell.warm_up is None
+        return cost is not None, length, not cell.timed
 
     largest_first = reversed(cells)  # a task lists its largest setting last
     return sorted(largest_first, key=priority)
@@ -50,8 +49,5 @@ def _settled(record: Record, options: Options) -> bool:
 
 
 def _tolerated(record: Record, wanted: Record, reuse: str) -> bool:
-    same_config = all(
-        getattr(record, name) == getattr(wanted, name)
-        for name in ("sampler", "estimator", "data_checksum", "threads")
-    )
+    same_config = record.experiment == wanted.experiment
     return record.ok and (reuse == "any" or (reuse == "same_config" and same_config))

@@ -10,12 +10,15 @@ from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
 from .cells import Cell, expand
+from .forecast import Forecast
 from .launch import launch
 from .options import Options
+from .published import published_records
 from .record import CellId, Record, SweepError
 from .resume import find_done, longest_first
 from .selection import Selection, select
-from .store import Planned, locked, read_records, update_plan
+from .store import Planned, locked, read_records, record_path, update_plan, write_lines
+from .vouching import Vouching
 
 log = logging.getLogger(__name__)
 
@@ -28,8 +31,7 @@ THREAD_VARIABLES = (
 )
 
 
-def sweep(overrides: Sequence[str], config_dir: Path | None = None) -> bool:
-    """Run the selected cells that have no record, and tell whether all of them are now ok."""
+def prepare(overrides: Sequence[str], config_dir: Path | None) -> tuple[Selection, Options]:
     try:
         selection = select(overrides, config_dir)
         options = Options.of(selection)
@@ -37,27 +39,70 @@ def sweep(overrides: Sequence[str], config_dir: Path | None = None) -> bool:
         raise SweepError(_explain(error)) from error
     # Before any method is imported, and inherited by every worker.
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(options.threads)))
+    return selection, options
+
+
+def sweep(overrides: Sequence[str], config_dir: Path | None = None) -> bool:
+    """Run the selected cells that have no record, and tell whether all of them are now ok."""
+    selection, options = prepare(overrides, config_dir)
     cells, unavailable = expand(selection, options)
-    for message in dict.fromkeys(unavailable.values()):
+    reasons = dict.fromkeys(unavailable.values())
+    if not cells:
+        reason = " ".join(reasons) or "These methods sit out these tasks."
+        raise SweepError(f"Nothing to run. {reason}")
+    for message in reasons:
         log.warning("Left out: %s", message)
 
     records = read_records(options.folder)
     done = find_done(cells, records, options)
     _record_plan(selection, options.folder, cells, done, unavailable)
+    if options.skip_timed:
+        log.info("Leaving out %d timed cells.", sum(cell.timed for cell in cells))
+        cells = [cell for cell in cells if not cell.timed]
     waiting = [cell for cell in cells if cell.blank.cell not in done]
-    log.info("%d cells: %d already recorded, %d to run.", len(cells), len(done), len(waiting))
-    _explain_stale(waiting, records)
+    n_done = len(cells) - len(waiting)
+    log.info("%d cells: %d already recorded, %d to run.", len(cells), n_done, len(waiting))
+    _explain_stale(waiting, records, options)
     if options.plan_only:
         return True
-    seen = {record.key: record.finished for record in records}
     if waiting:
-        ordered = longest_first(waiting, records, selection.config.slowest_first)
+        done |= _run(waiting, records, selection, options)
+    results = [done[cell.blank.cell] for cell in cells if cell.blank.cell in done]
+    return _summarize(len(cells), results, selection.folder)
+
+
+def _run(
+    waiting: list[Cell], records: list[Record], selection: Selection, options: Options
+) -> dict[CellId, Record]:
+    """Return the new record of each cell that gets one."""
+    published = published_records(selection.profile["id"], {c.blank.task for c in waiting})
+    seen = {record.key: record.finished for record in records}
+    keys = {cell.blank.key for cell in waiting}
+
+    def run(cells: list[Cell], known: list[Record]) -> list[Record]:
+        if not cells:
+            return known
+        forecast = Forecast(known, published)
+        ordered = longest_first(cells, forecast, selection.config.slowest_first)
         launch(ordered, seen, selection.config, options)
-        keys = {cell.blank.key for cell in waiting}
-        for record in read_records(options.folder):
-            if record.key in keys and record.finished != seen.get(record.key):
-                done[record.cell] = record
-    return _summarize(len(cells), list(done.values()), selection.folder)
+        return read_records(options.folder)
+
+    def new(known: list[Record]) -> dict[CellId, Record]:
+        return {r.cell: r for r in known if r.key in keys and r.finished != seen.get(r.key)}
+
+    if options.reuse == "verified" and not options.force:
+        if probes := Vouching(waiting, records, published).probes():
+            log.info("First %d cells run again, to see whether earlier records hold.", len(probes))
+        records = run(probes, records)
+        probed = new(records)
+        waiting = [cell for cell in waiting if cell.blank.cell not in probed]
+        reused = {r.cell: r for r in Vouching(waiting, records, published).reusable()}
+        for record in reused.values():
+            write_lines(record_path(options.folder, record), [record.to_json()])
+        records += reused.values()
+        waiting = [cell for cell in waiting if cell.blank.cell not in reused]
+        log.info("%d records are verified and reused, and %d to run.", len(reused), len(waiting))
+    return new(run(waiting, records))
 
 
 def _explain(error: Exception) -> str:
@@ -80,14 +125,14 @@ def _record_plan(
         update_plan(folder, plan, whole)
 
 
-def _explain_stale(waiting: list[Cell], records: list[Record]) -> None:
+def _explain_stale(waiting: list[Cell], records: list[Record], options: Options) -> None:
     recorded = {record.cell for record in records if record.ok}
     keys = {record.key for record in records}
     stale = [c for c in waiting if c.blank.cell in recorded and c.blank.key not in keys]
-    if stale:
+    if stale and options.reuse != "verified":
         log.info(
             "%d of these (%s) have records of other code, config or data. They are kept, but "
-            "count only with reuse=same_config or reuse=any.",
+            "count only with reuse=verified, same_config or any.",
             len(stale),
             ", ".join(dict.fromkeys(cell.blank.method for cell in stale)),
         )

@@ -1,11 +1,13 @@
 """The list of published results that are known to be out of date."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from itertools import takewhile
 from pathlib import Path
 
 import yaml
 
 from .record import Record, SweepError
+from .store import write_lines
 
 STALE_FILE = "stale.yaml"
 
@@ -46,3 +48,13 @@ def read_stale(folder: Path) -> list[Stale]:
             f"{path} must be a list whose entries have a `reason`, and a `method`, a `task` or "
             f"both. {error}"
         ) from error
+
+
+def write_stale(folder: Path, entries: list[Stale]) -> None:
+    """Replace the list's entries, and keep the comment at its head."""
+    path = folder / STALE_FILE
+    lines = path.read_text(encoding="utf-8").splitlines()
+    head = takewhile(lambda line: line.startswith("#"), lines)
+    listed = [{name: text for name, text in asdict(entry).items() if text} for entry in entries]
+    body = yaml.safe_dump(listed, allow_unicode=True, width=100) if listed else ""
+    write_lines(path, [*head, *body.splitlines()])

@@ -13,7 +13,10 @@ import pytest
 from click.testing import CliRunner
 
 from ppdre.experiments.report import main, publishing, writing
+from ppdre.experiments.sweep.cells import expand
 from ppdre.experiments.sweep.record import Record
+from ppdre.experiments.sweep.run import prepare
+from ppdre.experiments.sweep.stale import Stale, read_stale
 from ppdre.experiments.sweep.store import in_order, load_run, record_path, write_lines
 
 
@@ -51,7 +54,7 @@ def run_of(tmp_path):
 
 @pytest.fixture
 def tiny_report(monkeypatch):
-    monkeypatch.setattr(writing, "build_tables", lambda run: [])
+    monkeypatch.setattr(writing, "build_tables", lambda *_: [])
     monkeypatch.setattr(writing, "_build", lambda *_: {Path("results.md"): b"results"})
 
 
@@ -115,14 +118,27 @@ def test_a_line_that_cannot_be_kept_is_never_dropped_silently(target, run_of, ti
     assert "yours.jsonl, line 2" in report(run, "--publish", target, "--replace").output
 
 
-def test_a_stale_entry_is_shown_allows_a_new_config_and_is_said_to_be_done(target, run_of):
-    (target / "stale.yaml").write_text(
-        "- {method: kliep, reason: <b>Solver</b>}\n- {task: information, method: ulsif, reason: A}"
-    )
+def test_a_stale_entry_is_shown_and_allows_a_new_config(target, run_of):
+    (target / "stale.yaml").write_text("- {method: kliep, reason: <b>Solver</b>}")
     result = report(run_of([cell(method="kliep", estimator={"cv": 2})]), "--publish", target)
-    assert "No earlier record of method kliep is left" in result.output
-    assert "Still stale: 2 records of method ulsif on task information" in result.output
+    assert "Still stale: 1 records of method kliep" in result.output
     assert r"method kliep (1 records): \<b\>Solver" in (target / "results.md").read_text()
+
+
+def test_an_entry_leaves_the_list_when_its_records_are_todays(tmp_path, run_of, tiny_report):
+    target = tmp_path / "published"
+    selection, options = prepare(["task=scale", "method=gaussian,oracle", "profile=smoke"], None)
+    today = {cell.blank.method: cell.blank for cell in expand(selection, options)[0]}
+    old = {method: replace(record, key="old") for method, record in today.items()}
+    report(run_of(old.values()), "--publish", target)
+    (target / "stale.yaml").write_text(
+        "# Head.\n- {method: gaussian, reason: A}\n- {task: scale, method: oracle, reason: É}"
+    )
+    result = report(run_of([today["gaussian"], old["oracle"]]), "--publish", target)
+    assert "taken off the list: method gaussian" in result.output
+    assert read_stale(target) == [Stale(task="scale", method="oracle", reason="É")]
+    report(run_of([today["oracle"]]), "--publish", target)
+    assert (target / "stale.yaml").read_text() == "# Head.\n"
 
 
 @pytest.mark.parametrize(

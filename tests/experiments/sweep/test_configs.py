@@ -6,6 +6,7 @@ import itertools
 import pytest
 
 from ppdre.experiments.sweep.cells import expand
+from ppdre.experiments.sweep.forecast import Forecast
 from ppdre.experiments.sweep.launch import _for_launcher
 from ppdre.experiments.sweep.options import Options
 from ppdre.experiments.sweep.record import Record
@@ -87,7 +88,8 @@ def test_long_cells_start_first():
         Record(task="other", parameters={}, method=method, seed=0, wall_seconds=seconds)
         for method, seconds in [("nndre", 1), ("gaussian", 50)]
     ]
-    order = [cell.blank.method for cell in longest_first(cells, seen, ["nndre", "fdre", "ulsif"])]
+    ordered = longest_first(cells, Forecast(seen), ["nndre", "fdre", "ulsif"])
+    order = [cell.blank.method for cell in ordered]
     assert order[-4:] == ["fdre", "ulsif", "gaussian", "nndre"]
 
 

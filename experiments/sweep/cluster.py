@@ -1,0 +1,115 @@
+"""A sweep on Slurm, in rounds: measure a seed, run the others, and retry what a job lost."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from . import slurm
+from .cells import Cell
+from .job import Batch, forget_batch, run_pack
+from .packing import Array, Request, arrange, measured_costs
+from .published import published_records
+from .record import SweepError
+from .store import read_records
+
+log = logging.getLogger(__name__)
+
+
+class ClusterSweep:
+    def __init__(self, batch: Batch, launcher: dict[str, Any]) -> None:
+        self.batch, self.launcher, self.options = batch, launcher, batch.options
+        self.work = self.options.folder / ".work"
+        self.seen = dict(batch.seen)
+        self.lost: set[str] = set()
+        self.max_size = slurm.max_array_size()
+        tasks = {cell.blank.task for cell in batch.cells}
+        self.published = published_records(batch.cells[0].blank.profile, tasks)
+
+    def run(self) -> None:
+        waiting, first = self.batch.cells, True
+        while waiting:
+            tried, endings = self._round(waiting, first)
+            if "CANCELLED" in endings:
+                log.warning("Jobs were cancelled, so no more are submitted.")
+                return
+            waiting, first = list(self._left(waiting, tried, endings)), False
+
+    def _round(self, waiting: list[Cell], first: bool) -> tuple[set[str], set[str]]:
+        """Submit and wait. Return the keys of the cells that had a job, and how the jobs ended."""
+        queued = self._queued({cell.blank.key for cell in waiting})
+        held = set().union(*queued.values())
+        if held:
+            log.info("%d cells are with the jobs of an earlier sweep.", len(held))
+        records = [*self.published, *read_records(self.options.folder)]
+        costs = measured_costs(records) if self.options.size_requests else {}
+        cells = [cell for cell in waiting if cell.blank.key not in held]
+        unknown = [cell for cell in cells if cell.blank.experiment not in costs]
+        if first and self.options.size_requests and len(unknown) > self._parallelism:
+            pilots = {cell.blank.experiment: cell for cell in reversed(unknown)}
+            cells = [c for c in cells if pilots.get(c.blank.experiment, c) is c]
+        arrays = arrange(
+            [None if c.blank.key in self.lost else costs.get(c.blank.experiment) for c in cells],
+            threads=self.options.threads,
+            most=Request(self.launcher["timeout_min"], self.launcher["mem_gb"]),
+            pack_minutes=self.options.pack_minutes,
+            max_size=self.max_size,
+            parallelism=self._parallelism,
+        )
+        batch_file = replace(self.batch, cells=cells, seen=self.seen).save()
+        self._submit(arrays, cells, batch_file, queued)
+        endings = slurm.wait_for(queued, Path(self.launcher["submitit_folder"]).parent)
+        forget_batch(batch_file)
+        for array in queued:
+            (self.work / f"{array}.array").unlink(missing_ok=True)
+        return set().union(*queued.values()), endings
+
+    def _submit(
+        self, arrays: list[Array], cells: list[Cell], batch_file: Path, queued: dict[str, set[str]]
+    ) -> None:
+        """Add the arrays to `queued`, as many as Slurm takes."""
+        for array in arrays:
+            try:
+                name = slurm.submit(array, partial(run_pack, batch_file), self.launcher)
+            except RuntimeError as error:
+                refusal = f"Slurm refused an array of {len(array.packs)} jobs: {error}".strip()
+                if not queued:
+                    raise SweepError(f"{refusal}\nNo job of this sweep is in the queue.") from error
+                log.warning("%s\nThe rest is submitted when the queued jobs have ended.", refusal)
+                return
+            queued[name] = {cells[index].blank.key for pack in array.packs for index in pack.cells}
+            (self.work / f"{name}.array").write_text("\n".join(queued[name]), encoding="utf-8")
+            minutes, memory_gb = array.request
+            size = f"{minutes} minutes" + (f" and {memory_gb} GB" if memory_gb else "")
+            counts = len(queued[name]), len(array.packs)
+            log.info("Array %s: %d cells in %d jobs of %s.", name, *counts, size)
+
+    def _queued(self, keys: set[str]) -> dict[str, set[str]]:
+        """Return the arrays still in the queue that hold some of these cells, with their keys."""
+        files = (self.work / f"{array}.array" for array in slurm.live_arrays())
+        held = {f.stem: set(f.read_text(encoding="utf-8").split()) for f in files if f.exists()}
+        return {array: own & keys for array, own in held.items() if own & keys}
+
+    def _left(self, waiting: list[Cell], tried: set[str], endings: set[str]) -> Iterator[Cell]:
+        """Yield the cells not yet submitted, and once more those that a job's end cut short."""
+        records = {record.key: record for record in read_records(self.options.folder)}
+        for cell in waiting:
+            key = cell.blank.key
+            record = records.get(key)
+            if record and record.finished != self.seen.get(key):
+                if not record.interrupted:
+                    continue
+                self.seen[key] = record.finished
+            elif key in tried and endings == {"COMPLETED"}:
+                continue  # its job declined it, and would again
+            if key not in tried:
+                yield cell
+            elif key not in self.lost:
+                self.lost.add(key)
+                yield cell
+
+    @property
+    def _parallelism(self) -> int:
+        return self.launcher["array_parallelism"]

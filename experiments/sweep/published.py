@@ -1,0 +1,14 @@
+"""The published run, which a checkout and the installed package both hold."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+from .record import Record
+from .store import read_file, record_files
+
+FOLDER = Path(__file__).parents[2] / "results" / "published"
+
+
+def published_records(profile: str, tasks: Collection[str]) -> list[Record]:
+    files = (path for path in record_files(FOLDER) if path.stem in tasks)
+    return [record for path in files for record in read_file(path) if record.profile == profile]

@@ -1,0 +1,124 @@
+"""`make verify`: does today's code still give the published numbers?"""
+
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import click
+
+from .bench import log_to_stderr
+from .sweep import published
+from .sweep.agreement import TOLERANCE, gaps
+from .sweep.current import Current, current_cells
+from .sweep.launch import launch
+from .sweep.record import Record, SweepError
+from .sweep.sampling import cost, sample
+from .sweep.stale import STALE_FILE, is_stale, read_stale
+from .sweep.store import load_run
+
+FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+
+
+@click.command(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.argument("folder", type=FOLDER, default=published.FOLDER)
+@click.option("--minutes", type=click.FloatRange(0), default=10, help="Core-minutes to spend.")
+@click.option("--seed", default=0, help="Chooses the sample.")
+@click.option("--tolerance", type=click.FloatRange(0), default=TOLERANCE, help="Relative.")
+@click.option("--method", "methods", multiple=True, help="Only this method. May be repeated.")
+@click.option("--task", "tasks", multiple=True, help="Only this task. May be repeated.")
+@click.option("--jobs", default=-1, help="Cells at a time; -1 for one per core.")
+def main(
+    folder: Path,
+    minutes: float,
+    seed: int,
+    tolerance: float,
+    methods: tuple[str, ...],
+    tasks: tuple[str, ...],
+    jobs: int,
+) -> None:
+    """Run a sample of the cells in FOLDER again, and fail if a metric has moved.
+
+    FOLDER is the published run by default. Only the results on its stale list are excused.
+    """
+    log_to_stderr()
+    try:
+        records = _fresh_records(folder, methods, tasks)
+        if not records:
+            return
+        with TemporaryDirectory() as scratch:
+            current = current_cells(records, [f"results_dir={scratch}", f"jobs={jobs}"])
+            faults = list(dict.fromkeys(_config_faults(records, current)))
+            if not faults:
+                chosen = _choose(records, current, minutes, seed)
+                faults = list(_run_again(chosen, current, tolerance))
+    except (SweepError, OSError) as error:
+        raise click.ClickException(str(error)) from error
+    if faults:
+        listed = "".join(f"\n- {fault}" for fault in faults)
+        raise click.ClickException(
+            f"Today's code does not give the recorded results:{listed}\nIf the change is meant, "
+            f"list the method or task in {folder / STALE_FILE}."
+        )
+    click.echo(f"All {len(chosen)} cells agree with their records to within {tolerance:g}.")
+
+
+def _fresh_records(folder: Path, methods: tuple[str, ...], tasks: tuple[str, ...]) -> list[Record]:
+    records = [record for record in load_run(folder).records if record.ok]
+    for kind, names in (("method", methods), ("task", tasks)):
+        if absent := set(names) - {getattr(record, kind) for record in records}:
+            raise SweepError(f"{folder} has no such record of {kind} {', '.join(sorted(absent))}.")
+        records = [record for record in records if not names or getattr(record, kind) in names]
+    if not records:
+        raise SweepError(f"{folder} has no successful records.")
+    stale = read_stale(folder)
+    fresh = [record for record in records if not is_stale(record, stale)]
+    click.echo(f"Of {len(records)} records, {len(records) - len(fresh)} are excused as stale.")
+    return fresh
+
+
+def _config_faults(records: list[Record], current: Current) -> Iterator[str]:
+    """Comparing configs costs nothing, so it covers every record."""
+    for record in records:
+        who = f"{record.method} on {record.task}"
+        if cell := current.cells.get(record.cell):
+            if changes := record.config_changes(cell.blank):
+                yield f"{who} now has another {', '.join(changes)}."
+        elif record.cell not in current.unavailable:
+            yield f"{who} no longer has the setting {record.setting}."
+
+
+def _choose(records: list[Record], current: Current, minutes: float, seed: int) -> list[Record]:
+    runnable = [record for record in records if record.cell in current.cells]
+    if len(runnable) < len(records):
+        click.echo(f"Skipping {len(records) - len(runnable)} whose data is absent.")
+    chosen = sample(runnable, 60 * minutes, seed)
+    if not chosen:
+        raise SweepError(f"No cell has its data and fits in {minutes:g} minutes.")
+    click.echo(f"Running {len(chosen)} again, for {sum(map(cost, chosen)) / 60:.1f} core-minutes.")
+    for kind in ("method", "task"):
+        if missed := {getattr(r, kind) for r in records} - {getattr(r, kind) for r in chosen}:
+            click.echo(f"The sample leaves out {kind} {', '.join(sorted(missed))}.")
+    return sorted(chosen, key=cost, reverse=True)
+
+
+def _run_again(chosen: list[Record], current: Current, tolerance: float) -> Iterator[str]:
+    cells = [current.cells[record.cell] for record in chosen]
+    launch(cells, {}, current.selection.config, current.options)
+    again = {record.cell: record for record in load_run(current.options.folder).records}
+    largest = 0.0
+    for record in chosen:
+        new = again.get(record.cell)
+        if new is None or not new.ok:
+            yield f"{record.cell} gave no result. {new.reason if new else ''}"
+            continue
+        found = gaps(record, new)
+        largest = max(largest, *found.values(), 0.0)
+        for name, gap in found.items():
+            if gap > tolerance:
+                was, now = record.metrics[name], new.metrics.get(name, "missing")
+                yield f"{record.cell}: {name} was {was} and is {now}."
+    click.echo(f"The largest relative difference is {largest:.2g}.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,83 @@
+"""ppdre-report --with-published."""
+
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+from ppdre.experiments.report import beside, main
+from ppdre.experiments.report.notes import unlike_runs
+from ppdre.experiments.sweep import published
+from ppdre.experiments.sweep.record import Record, SweepError
+from ppdre.experiments.sweep.store import Run, write_lines
+
+
+def cell(method, mae=1.0, seed=0, p=2, task="information", **fields):
+    fields = {"profile": "standard", "sampler": {"n_rows": 2000, "p": p}} | fields
+    metrics = {"mae": mae}
+    return Record(
+        task=task, parameters={"p": p}, method=method, seed=seed, metrics=metrics, **fields
+    )
+
+
+@pytest.fixture(autouse=True)
+def theirs(tmp_path, monkeypatch):
+    records = [
+        cell(method, mae, seed, p, task, task_code="old")
+        for method, mae in [("ulsif", 0.5), ("kliep", 0.75), ("unweighted", 1.0)]
+        for seed in (0, 1)
+        for p in (2, 10)
+        for task in ("information", "runtime")
+    ]
+    monkeypatch.setattr(published, "FOLDER", tmp_path / "published")
+    write_lines(published.FOLDER / "records" / "all.jsonl", [r.to_json() for r in records])
+
+
+def joined(*records):
+    run, remarks = beside.with_published(Run(list(records), [], {}, []), published.FOLDER.parent)
+    return run.records, " ".join(remarks)
+
+
+def test_the_table_holds_both_on_the_runs_settings_and_seeds(tmp_path):
+    own = [cell("mine", 0.25), cell("unweighted")]
+    write_lines(tmp_path / "run" / "records" / "own.jsonl", [r.to_json() for r in own])
+    result = CliRunner().invoke(main, [str(tmp_path / "run"), "--with-published"])
+    assert (result.exit_code, "UNLIKE" in result.output) == (0, False)
+    assert "3 of the 4 records are published" in result.output
+    means = pd.read_csv(tmp_path / "run" / "table2_mae.csv", index_col="method")["mean"]
+    assert means.to_dict() == {"mine": 0.25, "ulsif": 0.5, "kliep": 0.75, "unweighted": 1.0}
+
+
+def test_other_task_code_is_flagged_unless_a_rerun_agrees():
+    records, remarks = joined(cell("mine"))
+    assert "task information" in unlike_runs(records)[0]
+    assert "Add the method unweighted" in remarks
+
+
+@pytest.mark.parametrize("own", [cell("ulsif", 0.4), cell("ulsif", 0.5, estimator={"cv": 2})])
+def test_a_changed_published_method_gets_a_row_of_its_own(own):
+    found = {record.method: record.metrics["mae"] for record in joined(own)[0]}
+    assert (found["ulsif"], found["ulsif[yours]"]) == (0.5, own.metrics["mae"])
+
+
+def test_timings_and_stale_records_are_left_out():
+    (published.FOLDER / "stale.yaml").write_text("- {method: kliep, reason: New solver.}")
+    records, remarks = joined(cell("mine"), cell("mine", task="runtime"))
+    assert {record.method for record in records} == {"mine", "ulsif", "unweighted"}
+    assert [record.method for record in records if record.task == "runtime"] == ["mine"]
+    assert ("New solver." in remarks, "timings" in remarks) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("own", "message"),
+    [
+        (cell("mine", profile="quick"), "with profile=standard"),
+        (cell("mine", sampler={"n_rows": 500, "p": 2}), "another sampler.n_rows"),
+        (cell("mine", data_checksum="other"), "another data_checksum"),
+        (cell("mine", p=3), "none of this run's settings"),
+        (cell("mine", task="runtime"), "No published record can stand"),
+        (cell("unweighted", 1.1), "draws or scores differently"),
+    ],
+)
+def test_an_unlike_run_is_refused(own, message):
+    with pytest.raises(SweepError, match=message):
+        joined(own)

@@ -1,0 +1,84 @@
+import math
+from dataclasses import replace
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ppdre.experiments.sweep.agreement import agrees
+from ppdre.experiments.sweep.record import Record
+from ppdre.experiments.sweep.run import sweep
+from ppdre.experiments.sweep.sampling import cost, sample
+from ppdre.experiments.sweep.store import load_run, write_lines
+from ppdre.experiments.verify import main
+
+
+@pytest.fixture(scope="module")
+def record(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("run")
+    sweep(["task=scale", "method=gaussian", "profile=smoke", "jobs=1", f"results_dir={folder}"])
+    return load_run(folder / "smoke").records[0]
+
+
+def verify(folder, *records):
+    write_lines(folder / "records" / "all.jsonl", [record.to_json() for record in records])
+    result = CliRunner().invoke(main, [str(folder), "--jobs=1"], catch_exceptions=False)
+    return result.exit_code, result.output
+
+
+def scaled(record, name, factor):
+    return replace(record, metrics=record.metrics | {name: factor * record.metrics[name]})
+
+
+def test_timings_may_move_and_absent_data_is_skipped(tmp_path, record, monkeypatch):
+    monkeypatch.setenv("PPDRE_DATA", str(tmp_path))
+    absent = replace(record, task="covariate_shift", parameters={"table": "diamond_prices"})
+    records = [replace(absent, profile="quick")]
+    assert "No cell has its data" in verify(tmp_path, *records)[1]
+    status, output = verify(tmp_path, scaled(record, "fit_seconds", 10))
+    assert (status, "All 1 cells agree" in output) == (0, True)
+
+
+def test_a_moved_metric_fails_unless_it_is_listed_as_stale(tmp_path, record):
+    moved = scaled(record, "rmsle", 1.01)
+    (tmp_path / "stale.yaml").write_text("- {method: gaussian, task: no_shift, reason: Other.}")
+    status, output = verify(tmp_path, moved)
+    assert (status, "gaussian seed 0: rmsle was" in output) == (1, True)
+    (tmp_path / "stale.yaml").write_text("- {method: gaussian, reason: Meant.}")
+    assert verify(tmp_path, moved) == (0, "Of 1 records, 1 are excused as stale.\n")
+
+
+def test_a_changed_config_fails_without_a_run(tmp_path, record):
+    other = replace(record, sampler=record.sampler | {"n_rows": 7})
+    status, output = verify(tmp_path, other, replace(record, parameters={"d": 77}))
+    assert (status, "another sampler.n_rows" in output, "setting d=77" in output) == (1, True, True)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "alike"),
+    [
+        (2.0, 2.001, True),
+        (2.0, 2.003, False),
+        (0.0, 1e-16, True),
+        (1e-5, 2e-5, False),
+        (math.inf, math.inf, True),
+        (math.inf, 1.0, False),
+    ],
+)
+def test_the_tolerance(record, first, second, alike):
+    assert agrees(*(replace(record, metrics={"mae": x}) for x in (first, second))) is alike
+
+
+@given(st.lists(st.floats(0, 60), min_size=12, max_size=12), st.floats(0, 600), st.integers())
+def test_a_sample_keeps_to_its_budget_and_holds_every_method_that_fits(times, seconds, seed):
+    records = [
+        Record(task=f"t{i % 2}", parameters={}, method=f"m{i % 3}", seed=i, cpu_seconds=time)
+        for i, time in enumerate(times)
+    ]
+    chosen = sample(records, seconds, seed)
+    assert chosen == sample(records, seconds, seed)
+    assert sum(map(cost, chosen)) <= seconds + 1e-9
+    assert len({record.cell for record in chosen}) == len(chosen)
+    if sum(min(map(cost, records[start::3])) for start in range(3)) < seconds - 1e-9:
+        assert len({record.method for record in chosen}) == 3
