@@ -27,6 +27,9 @@ from ._core.samples import Sample, SamplePair
 from ._core.scaling import Scaling, Standardization
 from ._core.types import Floats, Groups, Integers, Seed, Table
 from ._tables.encoding import TableEncoder
+from ._tables.encoding.alignment import check_same_rows
+from ._tables.pipelines import warn_if_in_pipeline
+from ._tables.repeats import warn_of_repeats
 
 __all__ = [
     "LOSSES",
@@ -178,6 +181,7 @@ class RatioEstimator(BaseEstimator, ABC):
         self.__dict__.pop("n_features_in_", None)
         self._check_params()
         rng = make_generator(self.random_state)
+        warn_if_in_pipeline(self)
         self._encoder = self._fit_encoder(numerator, denominator)
         first = self._encoder.encode(numerator, "numerator")
         second = self._encoder.encode(denominator, "denominator")
@@ -186,6 +190,16 @@ class RatioEstimator(BaseEstimator, ABC):
             _weighted_sample("numerator", first, numerator_weight, first_groups),
             _weighted_sample("denominator", second, denominator_weight, second_groups),
         )
+        labels = (None, None) if groups is None else groups
+        for role, table, weights, own in (
+            ("numerator", numerator, numerator_weight, labels[0]),
+            ("denominator", denominator, denominator_weight, labels[1]),
+        ):
+            check_same_rows({role: table, f"{role}_weight": weights, "groups": own})
+        if groups is None:
+            warn_of_repeats(
+                {"numerator": samples.numerator.rows, "denominator": samples.denominator.rows}
+            )
         self._fit_encoded(samples, rng)
         for sample in samples:
             self._predict_encoded(sample.rows[:256])  # a diverged fit fails here, not later

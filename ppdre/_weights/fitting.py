@@ -15,6 +15,7 @@ from .._core.types import Floats, Seed
 from .._estimators.logistic import LogisticPPDRE
 from .._estimators.pursuit import PursuitEstimator
 from .._tables.encoding import TableEncoder
+from .._tables.repeats import repeats_checked
 from ..interface import MIN_ROWS, RatioEstimator
 
 CHECKED_ROWS = 5000
@@ -66,6 +67,12 @@ def draw_seed(rng: np.random.Generator) -> int:
     return int(rng.integers(2**31))
 
 
+def column_limit(estimator: RatioEstimator | None) -> int | None:
+    """The most encoded columns that `fit_copy` takes, so that more are refused before encoding."""
+    return getattr(LogisticPPDRE if estimator is None else estimator, "_max_columns", None)
+
+
+@repeats_checked()
 def fit_copy(estimator: RatioEstimator | None, samples: SamplePair, seed: Seed) -> RatioEstimator:
     """Fit a copy of the estimator, which gets `seed` unless it has a seed of its own."""
     if estimator is not None and not isinstance(estimator, RatioEstimator):

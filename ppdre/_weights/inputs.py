@@ -15,7 +15,10 @@ from .._core.types import Floats, Groups, Integers, Table
 from .._tables.encoding import TableEncoder
 from .._tables.encoding.alignment import check_same_rows
 from .._tables.encoding.frames import as_grid
+from .._tables.encoding.limits import check_size
 from .._tables.encoding.problems import quoted
+from .._tables.errors import Problems
+from .._tables.repeats import warn_of_repeats
 from ..permutation import PermutedPair, permuted_pair
 
 MAX_NUMERIC_ARMS = 10
@@ -74,9 +77,15 @@ class TwoSamples:
         target_weight: ArrayLike | None = None,
         groups: Groups | None = None,
         roles: tuple[str, str] = ("source", "target"),
+        max_columns: int | None = None,
     ) -> Self:
         encoder = TableEncoder.fit(
-            source, target, missing=missing, identifiers=identifiers, roles=roles
+            source,
+            target,
+            missing=missing,
+            identifiers=identifiers,
+            roles=roles,
+            max_columns=max_columns,
         )
         first, second = encoder.encode(source, roles[0]), encoder.encode(target, roles[1])
         numbers = check_groups(groups, len(first), len(second))
@@ -87,6 +96,8 @@ class TwoSamples:
         labels = (None, None) if groups is None else groups
         check_same_rows({roles[0]: source, "source_weight": source_weight, "groups": labels[0]})
         check_same_rows({roles[1]: target, "target_weight": target_weight, "groups": labels[1]})
+        if groups is None:
+            warn_of_repeats({roles[0]: both[0].sample.rows, roles[1]: both[1].sample.rows})
         return cls(encoder, *both, roles)
 
     @property
@@ -120,12 +131,15 @@ class Study:
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
         outcome: Floats | None = None,
+        max_columns: int | None = None,
     ) -> Self:
-        check_same_rows({"treatment": treatment, "covariates": covariates})
-        _, doses = encode_single(treatment, "treatment", missing, identifiers)
-        encoder, columns = encode_single(covariates, "covariates", missing, identifiers)
+        tables = {"treatment": treatment, "covariates": covariates}
+        (_, doses), (encoder, columns) = encode_together(tables, missing, identifiers, max_columns)
         _refuse_copies(encoder, columns, {"treatment": doses, "outcome": outcome})
         rows = one_sample(covariates, "covariates", columns, sample_weight, groups)
+        if groups is None:
+            parts = [doses, columns] if outcome is None else [doses, columns, outcome]
+            warn_of_repeats({"the sample": np.column_stack(parts)})
         doses = doses[rows.kept]
         if not np.ptp(doses, axis=0).any():
             raise ValueError("treatment has a single value, so there is nothing to compare.")
@@ -152,6 +166,22 @@ class Study:
         return permuted_pair(
             self.treatment, sample.rows, rng, weights=sample.weights, groups=sample.groups
         )
+
+
+def encode_together(
+    tables: Mapping[str, Table], missing: str, identifiers: str, max_columns: int | None
+) -> list[tuple[TableEncoder, Floats]]:
+    """Encode the parts of one sample, once their columns together are within the limits."""
+    check_same_rows(tables)
+    problems, encoders = Problems(), {}
+    for role, table in tables.items():
+        with problems.noting():
+            encoders[role] = TableEncoder.fit(
+                table, table, missing=missing, identifiers=identifiers, roles=(role, role)
+            )
+    problems.raise_any()
+    check_size([part for encoder in encoders.values() for part in encoder.parts], 0, max_columns)
+    return [(encoder, encoder.encode(tables[role], role)) for role, encoder in encoders.items()]
 
 
 def encode_single(

@@ -12,6 +12,8 @@ from .frames import as_grid
 def check_same_rows(tables: Mapping[str, Table | ArrayLike | None]) -> None:
     """Refuse tables whose rows cannot be matched by position. `None` is skipped."""
     given = {role: table for role, table in tables.items() if table is not None}
+    if len(given) < 2:
+        return
     lengths = {role: len(as_grid(table, role)) for role, table in given.items()}
     if len(set(lengths.values())) > 1:
         counts = ", ".join(f"{role} has {length}" for role, length in lengths.items())

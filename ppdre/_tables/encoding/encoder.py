@@ -59,13 +59,13 @@ class TableEncoder:
             if not len(grid):
                 raise ValueError(f"Too few rows: {role} is empty.")
         names, named = _column_names(grids)
+        if isinstance(first, pd.Series) and isinstance(second, pd.Series):
+            grids = [first.to_frame(names[0]), second.to_frame(names[0])]
         if missing == "raise" and all(map(is_finite_matrix, grids)):
             check_width(grids[1], len(names), roles[1], roles[0])
             check_size([QuantityColumn(name) for name in names], 0, max_columns)
             return cls(names, named, missing, _plain_columns(names, grids))
 
-        if isinstance(first, pd.Series) and isinstance(second, pd.Series):
-            grids = [first.to_frame(names[0]), second.to_frame(names[0])]
         problems = Problems()
         pairs = _matched_columns(grids, names, roles, problems)
         if named:
@@ -102,6 +102,8 @@ class TableEncoder:
         """Return one row of finite floats for each row. A float64 array is not copied."""
         table = as_pandas(table, role)
         grid = as_grid(table, role)
+        if isinstance(table, pd.Series) and isinstance(self.parts[0], LevelColumn):
+            grid = table.to_frame()  # an array would lose the categorical dtype
         if isinstance(grid, pd.DataFrame) and (not self.named or isinstance(table, pd.Series)):
             check_width(grid, len(self.columns), role, FITTED)
             grid.columns = self.columns
