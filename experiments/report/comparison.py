@@ -1,84 +1,60 @@
-"""Comparing methods over seeds. Every method sees the same samples, so seeds pair up."""
+"""Comparing the methods in one column of a table."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
-import numpy as np
 import pandas as pd
-from scipy import stats
 
 from ..sweep.record import REFERENCE_METHODS, Record
-
-LEVEL = 0.05
-
-
-class PairedComparison(NamedTuple):
-    """The mean of first minus second over the shared seeds, and its two-sided p-value."""
-
-    difference: float
-    pvalue: float
-    n_seeds: int
-
-    @property
-    def distinguishable(self) -> bool:
-        return self.pvalue < LEVEL
+from .decisions import Finding, Outcome, compare, decide, lower
+from .effects import Effect
+from .layout import UNWEIGHTED
+from .results import Case, Results, scores
 
 
-def scores(records: Iterable[Record], metric: str) -> pd.DataFrame:
-    """Return one setting's values, a row per seed and a column per method; NaN where failed."""
-    columns: dict[str, dict[int, float]] = {}
-    for record in records:
-        columns.setdefault(record.method, {})[record.seed] = record.metrics.get(metric, np.nan)
-    return pd.DataFrame(columns, dtype=float).sort_index()
+@dataclass(frozen=True)
+class Standing:
+    """`effects` and `outcomes` set each method against the one of lowest mean."""
+
+    marks: dict[str, str] = field(default_factory=dict)
+    effects: dict[str, Effect | None] = field(default_factory=dict)
+    outcomes: dict[str, Outcome] = field(default_factory=dict)
+    winner: str | None = None
+    no_better_than_none: bool = False
 
 
-def on_shared_seeds(records: list[Record]) -> list[Record]:
-    """Keep the seeds that every method has tried, so that only a failure counts against one."""
-    rivals = {record.method for record in records} - set(REFERENCE_METHODS)
-    tried = {(record.method, record.seed) for record in records}
-    return [r for r in records if all((method, r.seed) in tried for method in rivals)]
+def judge_column(records: list[Record], metric: str) -> Standing:
+    """Mark the lowest mean "best" and its ties "tied", unless it fails to beat Unweighted."""
+    means = _comparable_means(records, metric).dropna()
+    if means.empty:
+        return Standing()
+    results, case = Results(records), Case(records[0].task, records[0].parameters, metric)
+    leader = means.idxmin()
+    effects = {m: results.effect(case, m, leader) for m in means.index if m != leader}
+    outcomes = compare(effects)
+    (beats_none,) = decide([[lower(results.effect(case, leader, UNWEIGHTED))]])
+    if beats_none not in (Finding.FOR, Finding.MISSING):
+        return Standing({}, effects, outcomes, no_better_than_none=True)
+    marks = {m: "tied" for m, outcome in outcomes.items() if outcome is Outcome.TIE}
+    marks |= dict.fromkeys(means.index[means == means.min()], "best")
+    beaten = [*effects, *({UNWEIGHTED} & {record.method for record in records})]
+    # Only the leader could win, and it must beat them all, so this needs no further correction.
+    check = [lower(results.effect(case, leader, method)) for method in beaten]
+    wins = bool(effects) and decide([check]) == [Finding.FOR]
+    return Standing(marks, effects, outcomes, leader if wins else None)
 
 
-def compare_paired(first: pd.Series, second: pd.Series) -> PairedComparison:
-    """Paired t-test of two series indexed by seed. Fewer than two shared seeds give p = 1."""
-    gaps = (first - second).dropna().to_numpy()
-    n_seeds = len(gaps)
-    if n_seeds == 0:
-        return PairedComparison(np.nan, 1.0, 0)
-    if n_seeds == 1 or not gaps.any():
-        return PairedComparison(float(gaps.mean()), 1.0, n_seeds)
-    if np.isinf(gaps).any():
-        return PairedComparison(float(sum(gaps.tolist())), 0.0, n_seeds)
-    scaled = gaps / np.abs(gaps).max()  # the errors of a diverged fit overflow when squared
-    error = scaled.std(ddof=1) / np.sqrt(n_seeds)
-    pvalue = 2 * stats.t.sf(abs(scaled.mean()) / error, n_seeds - 1) if error else 0.0
-    return PairedComparison(float(gaps.mean()), float(pvalue), n_seeds)
+def ranks(records: list[Record], metric: str) -> pd.Series:
+    """Rank the methods by mean, 1 for the lowest. Those that failed share the last places."""
+    return _comparable_means(records, metric).rank(na_option="bottom")
 
 
-def best_and_tied(values: pd.DataFrame) -> tuple[list[str], list[str]]:
-    """Return the methods of lowest mean, and those not distinguishable from the first of them.
+def _comparable_means(records: list[Record], metric: str) -> pd.Series:
+    """Return the rivals' means over the seeds that all have tried.
 
-    `values` is as `scores` returns it. The reference rows do not compete, nor does a method
-    with fewer seeds than another, whose mean may lack the hard ones.
+    A method that finished fewer of them than another has NaN, since it may lack the hard ones.
     """
-    rivals = _complete(values)
-    means = rivals.mean()
-    best = list(means.index[means == means.min()])
-    if not best or rivals[best[0]].count() < 2:
-        return best, []
-    others = rivals.drop(columns=best)
-    return best, [
-        m for m in others if not compare_paired(others[m], rivals[best[0]]).distinguishable
-    ]
-
-
-def ranks(values: pd.DataFrame) -> pd.Series:
-    """Rank the methods by mean, 1 for the lowest. Those that lack seeds share the last places."""
-    methods = values.columns.drop(list(REFERENCE_METHODS), errors="ignore")
-    return _complete(values).mean().reindex(methods).rank(na_option="bottom")
-
-
-def _complete(values: pd.DataFrame) -> pd.DataFrame:
-    rivals = values.drop(columns=list(REFERENCE_METHODS), errors="ignore")
-    counts = rivals.count()
-    return rivals.loc[:, (counts == counts.max()) & (counts > 0)]
+    rivals = [record for record in records if record.method not in REFERENCE_METHODS]
+    methods, tried = {r.method for r in rivals}, {(r.method, r.seed) for r in rivals}
+    values = scores([r for r in rivals if all((m, r.seed) in tried for m in methods)], metric)
+    counts = values.count()
+    return values.mean().where(counts == counts.max())

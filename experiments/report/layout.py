@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TypeVar
 
-from ..sweep.record import Record
+from ..sweep.record import REFERENCE_METHODS, Record
+from ..sweep.store import natural_order
 
 Key = TypeVar("Key")
 
@@ -20,14 +21,30 @@ class TableSpec:
     scale: float = 1.0
     lower_is_better: bool = True
     ranked: bool = False
+    averaged: bool = False  # over each task's settings
+    remark: str = ""
 
 
 QUANTILES = {f"ase_q{percent}": f"quantile {percent / 100:g}" for percent in (10, 25, 50, 75, 90)}
 WEIGHTED = ("dose_response", "covariate_shift")
+REWARDING = ("confounded_dose", "target_mean", "misspecified_shift")
+RECOVERY = ("scale", "stabilized_weights")
+EXTENDED = ("hidden_ridges", "mean_shift", "no_shift")
+_OTHERS = ("information", "transformed_information", "real_tables", "convergence", "chasms")
+_WEAK = "Weights near 1 can score well here, so read it beside the reference rows."
+_OURS = "This task is the project's own, built so that the true weights beat none."
+_BOUNDED = "The mean of |estimate − truth| / (estimate + truth) over rows, which is at most 1."
+_ESS = "effective sample size, as a share of the rows"
+
+
+def _ranked(name: str, title: str, task: str, metric: str, remark: str = "") -> TableSpec:
+    return TableSpec(name, title, (task,), (metric,), ranked=True, remark=remark)
+
 
 TABLES = (
-    TableSpec(
-        "table1_ase", "Table 1. Dose response: ASE", ("dose_response",), ("ase",), ranked=True
+    _ranked("table1_ase", "Table 1. Dose response: ASE", "dose_response", "ase", _WEAK),
+    _ranked(
+        "confounded_dose_ase", "Confounded dose response: ASE", "confounded_dose", "ase", _OURS
     ),
     TableSpec(
         "table1_quantile_ase",
@@ -35,16 +52,16 @@ TABLES = (
         ("dose_response",),
         tuple(QUANTILES),
     ),
-    TableSpec(
-        "table2_mae", "Table 2. Mutual information: MAE", ("information",), ("mae",), ranked=True
+    _ranked("table2_mae", "Table 2. Mutual information: MAE", "information", "mae"),
+    _ranked("table3_nmse", "Table 3. Covariate shift: NMSE", "covariate_shift", "nmse", _WEAK),
+    _ranked(
+        "misspecified_shift_nmse",
+        "Covariate shift with a linear learner: NMSE",
+        "misspecified_shift",
+        "nmse",
+        _OURS,
     ),
-    TableSpec(
-        "table3_nmse",
-        "Table 3. Covariate shift: NMSE",
-        ("covariate_shift",),
-        ("nmse",),
-        ranked=True,
-    ),
+    _ranked("target_mean_error", "A weighted mean: error", "target_mean", "error", _OURS),
     TableSpec(
         "table4_runtime",
         "Table 4. Minutes to tune and fit",
@@ -55,63 +72,91 @@ TABLES = (
     TableSpec("weight_rmsle", "The weights of tables 1 and 3: RMSLE", WEIGHTED, ("rmsle",)),
     TableSpec(
         "weight_ess",
-        "The weights of tables 1 and 3: effective sample size, as a share of the rows",
+        f"The weights of tables 1 and 3: {_ESS}",
         WEIGHTED,
         ("ess",),
         lower_is_better=False,
     ),
+    TableSpec("extended_weight_rmsle", "Weights beyond the paper: RMSLE", REWARDING, ("rmsle",)),
     TableSpec(
-        "recovery_rmsle",
-        "Ratio recovery: RMSLE",
-        ("scale", "stabilized_weights"),
-        ("rmsle",),
-        ranked=True,
+        "extended_weight_ess",
+        f"Weights beyond the paper: {_ESS}",
+        REWARDING,
+        ("ess",),
+        lower_is_better=False,
     ),
-    TableSpec("recovery_rmse", "Ratio recovery: RMSE", ("scale", "stabilized_weights"), ("rmse",)),
+    TableSpec("recovery_rmsle", "Ratio recovery: RMSLE", RECOVERY, ("rmsle",), ranked=True),
+    TableSpec("recovery_rmse", "Ratio recovery: RMSE", RECOVERY, ("rmse",)),
     TableSpec(
-        "extended_rmsle",
-        "Beyond the paper: RMSLE",
-        ("hidden_ridges", "mean_shift", "no_shift"),
-        ("rmsle",),
-        ranked=True,
+        "recovery_bounded",
+        "Ratio recovery: bounded error",
+        RECOVERY,
+        ("bounded_error",),
+        remark=_BOUNDED,
     ),
-    TableSpec(
-        "extended_real_tables",
-        "Real tables with a known ratio: RMSLE",
-        ("real_tables",),
-        ("rmsle",),
-        ranked=True,
+    TableSpec("extended_rmsle", "Beyond the paper: RMSLE", EXTENDED, ("rmsle",), ranked=True),
+    _ranked(
+        "extended_real_tables", "Real tables with a known ratio: RMSLE", "real_tables", "rmsle"
     ),
-    TableSpec(
+    _ranked(
+        "extended_natural_shift",
+        "Natural shifts: held-out log loss",
+        "natural_shift",
+        "log_loss",
+        "The true ratio is unknown. Unweighted scores log 2 = 0.693.",
+    ),
+    _ranked("extended_chasms", "Density chasms: RMSLE", "chasms", "rmsle"),
+    _ranked(
         "extended_information",
         "Mutual information of transformed pairs: MAE",
-        ("transformed_information",),
-        ("mae",),
-        ranked=True,
+        "transformed_information",
+        "mae",
     ),
+    _ranked("extended_convergence", "Convergence: RMSLE", "convergence", "rmsle"),
     TableSpec(
-        "extended_convergence", "Convergence: RMSLE", ("convergence",), ("rmsle",), ranked=True
+        "bounded_error",
+        "Bounded error, averaged over each task's settings",
+        (*RECOVERY, *EXTENDED, *_OTHERS, *WEIGHTED, *REWARDING),
+        ("bounded_error",),
+        averaged=True,
+        remark=_BOUNDED,
     ),
 )
 MEAN_RANKS = "mean_ranks"
 
 # A user's task is shown beside the shipped one with the same leading metric.
-_HOSTS = {"ase": "dose_response", "mae": "information", "nmse": "covariate_shift"}
+_HOSTS = {
+    "ase": "dose_response",
+    "mae": "information",
+    "nmse": "covariate_shift",
+    "error": "target_mean",
+    "log_loss": "natural_shift",
+}
 _DEFAULT_HOST = "scale"
 _SHIPPED_TASKS = {task for spec in TABLES for task in spec.tasks}
 
+UNWEIGHTED, ORACLE = REFERENCE_METHODS
 METHOD_ORDER = (
     "ppdre",
     "logistic_ppdre",
+    "logistic_ppdre_no_trees",
     "ulsif",
+    "rulsif",
     "kliep",
+    "kliep_converged",
     "d3lhss",
     "classifier",
+    "neural_classifier",
     "nndre",
     "fdre",
     "rrnd",
+    "tre",
+    "knn",
     "linear_logistic",
     "gaussian",
+    "kmm",
+    "entropy_balancing",
+    "balanced_weights",
 )
 
 
@@ -131,3 +176,23 @@ def tasks_shown(spec: TableSpec, records: list[Record]) -> list[str]:
         if task not in _SHIPPED_TASKS and host in spec.tasks:
             guests.append(task)
     return [*spec.tasks, *guests]
+
+
+def leading_metrics(records: list[Record]) -> dict[str, str]:
+    """Return the metric that each task is ranked by, in the order of the tables."""
+    present = {record.task for record in records}
+    return {
+        task: spec.metrics[0]
+        for spec in TABLES
+        if spec.ranked
+        for task in tasks_shown(spec, records)
+        if task in present
+    }
+
+
+def in_order(methods: Iterable[str]) -> list[str]:
+    """The shipped methods, users' own, then the reference rows. knn[k=5] comes after knn."""
+    places = {method: place for place, method in enumerate((*METHOD_ORDER, "", *REFERENCE_METHODS))}
+    return sorted(
+        set(methods), key=lambda m: (places.get(m.split("[")[0], places[""]), natural_order([m]), m)
+    )

@@ -1,16 +1,19 @@
 """The notes under a table."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from operator import attrgetter
 
 from ..sweep.record import CellId, Record
-from .comparison import LEVEL
-from .layout import grouped
+from ..sweep.stale import Stale
+from .decisions import MIN_EFFECT
+from .effects import LEVEL, MIN_SEEDS
+from .layout import UNWEIGHTED, grouped
+from .wording import WIN_SIGN, listed
 
 RANKS = (
-    "Mean rank over a task's settings ± standard error (settings), by the task's leading metric; "
-    "1 is best. A method with a failed run ranks last on that setting. A dash marks a method that "
-    "was not run, so that columns may rank different numbers of methods."
+    "Ranks are by the mean of the task's leading metric, however small the gap; 1 is best. A "
+    "method with a failed run ranks last on that setting. Columns may rank different numbers of "
+    "methods."
 )
 RECONSTRUCTION = (
     "The four tables, their metrics and the eight methods follow Wang, Huang, Gong and Zhang, "
@@ -20,17 +23,39 @@ RECONSTRUCTION = (
 )
 
 
-def legend(marked: bool) -> str:
-    marks = (
-        f" Bold: lowest. †: not distinguishable from it by a paired t-test over seeds at "
-        f"{LEVEL:.0%}. The reference rows, and methods with a failed run, do not compete."
+def marks(records: list[Record]) -> Iterator[str]:
+    n_seeds = len({record.seed for record in records})
+    if n_seeds < MIN_SEEDS:
+        yield f"Bold: the lowest mean. Nothing is tested with fewer than {MIN_SEEDS} seeds."
+        return
+    none = " and Unweighted" if any(record.method == UNWEIGHTED for record in records) else ""
+    yield (
+        f"Bold: the lowest mean, and (†) its ties, shown to be within {MIN_EFFECT:.0%} of it. "
+        f"{WIN_SIGN}: a win, shown to beat every other method{none} by {MIN_EFFECT:.0%}. The tests "
+        f"are paired t-tests of log errors at the {LEVEL:.0%} level, with Holm's correction for "
+        "ties. Reference rows, and methods with a failed run, do not compete."
     )
-    return "Mean ± standard error (runs)." + (marks if marked else "")
+    if n_seeds < 5:
+        yield f"With {n_seeds} seeds the tests miss even large gaps."
 
 
-def low_power(records: list[Record]) -> Iterator[str]:
-    if 1 < (n_seeds := len({record.seed for record in records})) < 5:
-        yield f"With {n_seeds} seeds the test misses even large gaps: † does not mean equal."
+def no_better_than_none(headings: list[str]) -> Iterator[str]:
+    if headings:
+        yield (
+            "Nothing is bold where the lowest mean is not shown to beat Unweighted: "
+            f"{'; '.join(headings)}."
+        )
+
+
+def stale(records: list[Record], entries: Sequence[Stale]) -> Iterator[str]:
+    names = []
+    for entry in entries:
+        if covered := next(filter(entry.covers, records), None):
+            method = entry.method and (covered.method_label or covered.method)
+            task = entry.task and (covered.task_label or covered.task)
+            names.append(f"{method or 'every method'} on {task}" if task else str(method))
+    if names:
+        yield f"Stale, since the code now gives other numbers: {listed(dict.fromkeys(names))}."
 
 
 def profiles(records: list[Record]) -> Iterator[str]:

@@ -1,83 +1,68 @@
-"""Tables as Markdown, LaTeX and CSV. Labels and reasons may be users' text, and stay text."""
+"""Tables as Markdown and CSV. Labels and reasons may be users' text, and stay text."""
 
 import math
 import re
-from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
 
 from ..sweep.record import Record
-from .tables import Entry, Table
+from .cells import Cell, lay_out
+from .sheets import LEADERBOARD, Sheet
+from .tables import Table
+from .wording import ABSENT, Row, columns_of, format_number, ratio_columns
 
 MAX_COLUMNS = 6
-
-_SHRINK_TO_FIT = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}"
-_LATEX = str.maketrans(
-    {character: rf"\{character}" for character in "&%$#_{}"}
-    | {character: f"{{{character}}}" for character in "[]*"}  # else options of the previous \\
-    | {
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        "±": r"$\pm$",
-        "†": r"$^\dagger$",
-        "³": r"$^3$",
-        "–": "--",
-    }
+_ENTRY_COLUMNS = (
+    *("task", "setting", "metric", "method", "label", "mean", "standard_error"),
+    *("n_runs", "n_failed", "n_timeout", "n_pending", "mark", "reason"),
 )
-
-
-@dataclass(frozen=True)
-class _Markup:
-    escape: Callable[[str], str]
-    bold: str
 
 
 def escape_markdown(text: str) -> str:
     # An underscore within a word is not markup, and escaping it would only hurt the reader.
-    return re.sub(r"[\\`*\[\]<>|&$~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split()))
+    return re.sub(r"[\\`*\[\]<>|&$~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", _one_line(text))
 
 
-_MARKDOWN = _Markup(escape_markdown, "**{}**")
-_TEX = _Markup(lambda text: " ".join(text.split()).translate(_LATEX), r"\textbf{{{}}}")
-_TERMINAL = _Markup(lambda text: " ".join(text.split()), "**{}**")
-
-
-def to_markdown(table: Table, escaped: bool = True) -> str:
-    markup = _MARKDOWN if escaped else _TERMINAL
-    blocks = [b.to_markdown(index=False, disable_numparse=True) for b in _blocks(table, markup)]
-    warnings = [markup.bold.format(markup.escape(warning)) for warning in table.warnings]
-    notes = "\n".join(f"- {markup.escape(note)}" for note in table.notes)
+def to_markdown(table: Table | Sheet, escaped: bool = True) -> str:
+    escape = escape_markdown if escaped else _one_line
+    grid = lay_out(table)
+    # A wide table is split evenly into blocks that fit a page.
+    n_blocks = 1 if table.name == LEADERBOARD else math.ceil(len(grid.columns) / MAX_COLUMNS)
+    blocks = []
+    for block in np.array_split(range(len(grid.columns)), n_blocks):
+        headings, columns = zip(*(grid.columns[index] for index in block), strict=True)
+        rows = [
+            [escape(label), *(_marked_up(cell, escape) for cell in cells)]
+            for label, *cells in zip(grid.labels, *columns, strict=True)
+        ]
+        blocks.append(_pipe_table(rows, ["Method", *map(escape, headings)]))
+    warnings = [f"**{escape(warning)}**" for warning in table.warnings]
+    notes = "\n".join(f"- {escape(note)}" for note in grid.notes)
     return "\n\n".join([f"## {table.title}", *warnings, *blocks, notes]) + "\n"
 
 
-def to_latex(table: Table) -> str:
-    """Return a `table` float. It needs the packages booktabs and graphicx."""
-    blocks = [
-        block.style.hide().to_latex(hrules=True, column_format="l" + "r" * (block.shape[1] - 1))
-        for block in _blocks(table, _TEX)
-    ]
-    title = re.sub(r"^Table \d\. ", "", table.title)
-    caption = _TEX.escape(" ".join([f"{title}.", *table.warnings, *table.notes]))
-    lines = [
-        r"\begin{table}",
-        r"\centering\small",
-        rf"\caption{{{caption}}}",
-        rf"\label{{tab:{table.name}}}",
-        *(f"\\par\\medskip\n{_SHRINK_TO_FIT}{{%\n{block.strip()}}}" for block in blocks),
-        r"\end{table}",
-    ]
-    return "\n".join(lines) + "\n"
+def rows_to_markdown(rows: Sequence[Row]) -> str:
+    columns = columns_of(rows)
+    cells = [[_written(row.get(name, math.nan)) for name in columns] for row in rows]
+    return _pipe_table(cells, [*map(escape_markdown, columns)])
 
 
-def to_csv(table: Table) -> str:
-    rows = pd.DataFrame(asdict(e) for _, entries in table.columns for e in entries.values())
-    return _csv(rows.assign(warning=" ".join(table.warnings)), float_format="%.6g")
+def to_csv(table: Table | Sheet) -> str:
+    warning: Row = {"warning": " ".join(table.warnings)}
+    if isinstance(table, Sheet):
+        rows = [row | warning for row in table.data]
+    else:
+        rows = [
+            {name: getattr(entry, name) for name in _ENTRY_COLUMNS}
+            | warning
+            | ratio_columns(entry.against_lowest)
+            | {"outcome": "wins" if entry.wins else entry.outcome}
+            for _, entries in table.columns
+            for entry in entries.values()
+        ]
+    return _csv(pd.DataFrame(rows), float_format="%.6g")
 
 
 def cells_csv(records: list[Record]) -> str:
@@ -97,44 +82,19 @@ def _csv(rows: pd.DataFrame, float_format: str | None = None) -> str:
     return inert.to_csv(index=False, float_format=float_format, lineterminator="\n")
 
 
-def _blocks(table: Table, markup: _Markup) -> Iterator[pd.DataFrame]:
-    """Split a wide table evenly into blocks that fit a page."""
-    n_columns = len(table.columns)
-    for block in np.array_split(range(n_columns), math.ceil(n_columns / MAX_COLUMNS)):
-        columns = [table.columns[index] for index in block]
-        rows = [
-            [markup.escape(label), *(_cell(entries.get(method), markup) for _, entries in columns)]
-            for method, label in table.labels.items()
-        ]
-        headings = ["Method", *(markup.escape(heading) for heading, _ in columns)]
-        yield pd.DataFrame(rows, columns=_distinct(headings))
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
 
 
-def _distinct(headings: list[str]) -> list[str]:
-    """pandas styles only distinct columns, and trailing spaces do not show."""
-    return [name + " " * headings[:index].count(name) for index, name in enumerate(headings)]
+def _marked_up(cell: Cell, escape: Callable[[str], str]) -> str:
+    return escape(cell.plain) if not cell.bold else f"**{escape(cell.bold)}**{cell.plain}"
 
 
-def _cell(entry: Entry | None, markup: _Markup) -> str:
-    if entry is None:
-        return markup.escape("–")
-    absent = {"failed": entry.n_failed, "timeout": entry.n_timeout, "pending": entry.n_pending}
-    parts = [f"{count} {status}" for status, count in absent.items() if count]
-    if entry.n_runs:
-        mean = format_number(entry.mean, 3)
-        if entry.mark == "best":
-            mean = markup.bold.format(mean)
-        rest = "†" if entry.mark == "tied" else ""
-        if not math.isnan(entry.standard_error):
-            rest += f" ± {format_number(entry.standard_error, 2)}"
-        rest += f" ({entry.n_runs})"
-        parts.insert(0, mean + (rest.translate(_LATEX) if markup is _TEX else rest))
-    return ", ".join(parts) or markup.escape("–")
+def _written(value: str | float) -> str:
+    if isinstance(value, str):
+        return escape_markdown(value)
+    return ABSENT if math.isnan(value) else format_number(value, 3)
 
 
-def format_number(value: float, digits: int) -> str:
-    if value == 0:
-        return "0"
-    if 10 ** (digits - 1) <= abs(value) < 1e5:
-        return f"{value:.0f}"
-    return f"{value:#.{digits}g}".removesuffix(".")
+def _pipe_table(rows: list[list[str]], headings: list[str]) -> str:
+    return pd.DataFrame(rows).to_markdown(headers=headings, index=False, disable_numparse=True)

@@ -2,22 +2,34 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean
 from typing import Any
 
 import pandas as pd
 
-from ..sweep.record import REFERENCE_METHODS, Record
+from ..sweep.record import Record
+from ..sweep.stale import Stale
 from ..sweep.store import Run
 from . import notes
-from .comparison import best_and_tied, on_shared_seeds, ranks, scores
-from .layout import MEAN_RANKS, METHOD_ORDER, QUANTILES, TABLES, TableSpec, grouped, tasks_shown
+from .comparison import Standing, judge_column, ranks
+from .effects import Effect
+from .layout import (
+    MEAN_RANKS,
+    QUANTILES,
+    TABLES,
+    TableSpec,
+    grouped,
+    in_order,
+    leading_metrics,
+    tasks_shown,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Entry:
-    """One method in one column of a table. The fields are the columns of the CSV file."""
+    """One method in one column of a table."""
 
     task: str
     setting: str
@@ -32,6 +44,9 @@ class Entry:
     n_pending: int = 0
     mark: str = ""
     reason: str = ""
+    wins: bool = False
+    against_lowest: Effect | None = None
+    outcome: str = ""
 
 
 @dataclass(frozen=True)
@@ -43,101 +58,121 @@ class Table:
     columns: list[tuple[str, dict[str, Entry]]]
     notes: list[str]
     warnings: list[str]
+    counted: str = "runs"
 
     @property
     def labels(self) -> dict[str, str]:
         """The rows' labels by method, in order."""
         found = {m: entry.label for _, entries in self.columns for m, entry in entries.items()}
-        return {method: found[method] for method in _in_order(found)}
+        return {method: found[method] for method in in_order(found)}
 
 
-def build_tables(run: Run) -> list[Table]:
+def build_tables(run: Run, stale: Sequence[Stale] = ()) -> list[Table]:
     """Return every table that has a record."""
-    tables = [_table(spec, run) for spec in TABLES] + [_mean_ranks(run.records)]
+    tables = [_table(spec, run, stale) for spec in TABLES] + [_mean_ranks(run.records, stale)]
     return [table for table in tables if table.columns]
 
 
-def _table(spec: TableSpec, run: Run) -> Table:
+def _table(spec: TableSpec, run: Run, stale: Sequence[Stale]) -> Table:
     tasks = tasks_shown(spec, run.records)
     records = [record for task in tasks for record in run.records if record.task == task]
+    shown = _averaged(records, spec.metrics[0]) if spec.averaged else records
     pending = Counter(cell[:3] for cell in run.pending)
     labels = {record.method: record.method_label or record.method for record in run.records}
-    several_tasks = len({record.task for record in records}) > 1
-    columns = []
-    for (task, setting), group in grouped(records, lambda r: (r.task, r.setting)).items():
+    several_tasks = len({record.task for record in shown}) > 1
+    columns, unbeaten = [], []
+    for (task, setting), group in grouped(shown, lambda r: (r.task, r.setting)).items():
         waiting = {cell[2]: n for cell, n in pending.items() if cell[:2] == (task, setting)}
         for metric in spec.metrics:
-            entries = {e.method: e for e in _entries(spec, metric, group, waiting, labels)}
-            columns.append((QUANTILES.get(metric) or _heading(group[0], several_tasks), entries))
+            if any(r.ok for r in group) and not any(metric in r.metrics for r in group):
+                continue  # the task does not measure it, or did not when these were run
+            heading = QUANTILES.get(metric) or _heading(group[0], several_tasks)
+            standing = judge_column(group, metric) if spec.lower_is_better else Standing()
+            entries = _entries(spec, metric, group, standing, waiting, labels)
+            columns.append((heading, {entry.method: entry for entry in entries}))
+            unbeaten += [heading] * standing.no_better_than_none
     remarks = [
-        notes.legend(spec.lower_is_better),
-        *(notes.low_power(records) if spec.lower_is_better else ()),
+        *filter(None, [spec.remark]),
+        *(notes.marks(shown) if spec.lower_is_better else ()),
+        *notes.no_better_than_none(unbeaten),
         *notes.profiles(records),
         *(notes.conditions(records) if "fit_seconds" in spec.metrics else ()),
+        *notes.stale(records, stale),
         *notes.failures(records),
         *notes.unavailable({c: why for c, why in run.unavailable.items() if c.task in tasks}),
     ]
     return Table(spec.name, spec.title, columns, remarks, notes.unlike_runs(records))
 
 
+def _averaged(records: list[Record], metric: str) -> list[Record]:
+    """Return a record for each seed on which a method finished every setting of a task."""
+    n_settings = Counter(task for task, _ in {(r.task, r.setting) for r in records})
+    measured = (record for record in records if metric in record.metrics)
+    return [
+        replace(own[0], parameters={}, metrics={metric: fmean(r.metrics[metric] for r in own)})
+        for own in grouped(measured, lambda r: (r.task, r.method, r.seed)).values()
+        if len(own) == n_settings[own[0].task]
+    ]
+
+
 def _entries(
     spec: TableSpec,
     metric: str,
     records: list[Record],
+    standing: Standing,
     waiting: dict[str, int],
     labels: dict[str, str],
 ) -> Iterator[Entry]:
-    values = scores(records, metric) * spec.scale
-    best, tied = best_and_tied(scores(on_shared_seeds(records), metric))
-    marks = dict.fromkeys(best, "best") | dict.fromkeys(tied, "tied")
     by_method = grouped(records, lambda record: record.method)
-    for method in _in_order({*by_method, *waiting}):
+    for method in in_order({*by_method, *waiting}):
         own = by_method.get(method, [])
         statuses = Counter(record.status for record in own)
         yield Entry(
-            **_summary(values.get(method, pd.Series(dtype=float))),
+            **_summary([r.metrics.get(metric, math.nan) * spec.scale for r in own]),
             task=records[0].task,
-            setting=records[0].setting,
+            setting="all" if spec.averaged else records[0].setting,
             metric="fit_minutes" if metric == "fit_seconds" else metric,
             method=method,
             label=labels.get(method, method),
             n_failed=statuses["failed"],
             n_timeout=statuses["timeout"],
             n_pending=waiting.get(method, 0),
-            mark=marks.get(method, "") if spec.lower_is_better else "",
+            mark=standing.marks.get(method, ""),
             reason=" ".join(dict.fromkeys(record.reason for record in own if not record.ok)),
+            wins=method == standing.winner,
+            against_lowest=standing.effects.get(method),
+            outcome=standing.outcomes.get(method, ""),
         )
 
 
-def _mean_ranks(records: list[Record]) -> Table:
+def _mean_ranks(records: list[Record], stale: Sequence[Stale]) -> Table:
     labels = {record.method: record.method_label or record.method for record in records}
     by_task = grouped(records, lambda record: record.task)
     columns = []
-    for spec in (spec for spec in TABLES if spec.ranked):
-        for task in filter(by_task.__contains__, tasks_shown(spec, records)):
-            settings = grouped(by_task[task], lambda record: record.setting).values()
-            table = pd.DataFrame(
-                [ranks(scores(on_shared_seeds(group), spec.metrics[0])) for group in settings]
-            ).dropna()  # ranks among different sets of methods cannot be averaged
-            entries = {
-                method: Entry(
-                    **_summary(table[method]),
-                    task=task,
-                    setting="all",
-                    metric=f"rank_{spec.metrics[0]}",
-                    method=method,
-                    label=labels[method],
-                    mark="best" if table[method].mean() == table.mean().min() else "",
-                )
-                for method in _in_order(table)
-            }
-            if not table.empty:
-                columns.append((by_task[task][0].task_label or task, entries))
-    return Table(MEAN_RANKS, "Mean ranks", columns, [notes.RANKS], notes.unlike_runs(records))
+    for task, metric in leading_metrics(records).items():
+        settings = grouped(by_task[task], lambda record: record.setting).values()
+        # Ranks among different sets of methods cannot be averaged.
+        table = pd.DataFrame([ranks(group, metric) for group in settings]).dropna()
+        entries = {
+            method: Entry(
+                **_summary(table[method].tolist()),
+                task=task,
+                setting="all",
+                metric=f"rank_{metric}",
+                method=method,
+                label=labels[method],
+                mark="best" if table[method].mean() == table.mean().min() else "",
+            )
+            for method in in_order(table)
+        }
+        if not table.empty:
+            columns.append((by_task[task][0].task_label or task, entries))
+    remarks = [notes.RANKS, *notes.stale(records, stale)]
+    return Table(MEAN_RANKS, "Mean ranks", columns, remarks, notes.unlike_runs(records), "settings")
 
 
-def _summary(values: pd.Series) -> dict[str, Any]:
-    runs = values.dropna().tolist()
+def _summary(values: list[float]) -> dict[str, Any]:
+    runs = [value for value in values if not math.isnan(value)]
     mean = sum(runs) / len(runs) if runs else math.nan
     error = math.nan
     if len(runs) > 1:
@@ -154,10 +189,3 @@ def _heading(record: Record, with_task: bool) -> str:
     if with_task or not parts:
         parts.insert(0, record.task_label or record.task)
     return ", ".join(parts)
-
-
-def _in_order(methods: Iterable[str]) -> list[str]:
-    """The shipped methods, then users' own, then the reference rows."""
-    present = set(methods)
-    others = sorted(present - {*METHOD_ORDER, *REFERENCE_METHODS})
-    return [method for method in (*METHOD_ORDER, *others, *REFERENCE_METHODS) if method in present]

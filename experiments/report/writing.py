@@ -1,27 +1,30 @@
 """Writing a report's files, and checking them against their records."""
 
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from ppdre.files import replacing
 
 from ..sweep.stale import Stale, read_stale
 from ..sweep.store import Run
 from . import render
-from .claims import write_results_page
-from .figures import write_figures
+from .figures import draw_figures
+from .latex import to_latex
 from .layout import MEAN_RANKS, TABLES
-from .notes import unlike_runs
+from .leaderboard import rank_methods
+from .page import results_page
+from .results import Results
+from .sheets import LEADERBOARD, TASK_ERRORS, Sheet, build_sheets
 from .tables import Table, build_tables
 
-FORMATS = {"csv": render.to_csv, "md": render.to_markdown, "tex": render.to_latex}
-TABLE_NAMES = (*(spec.name for spec in TABLES), MEAN_RANKS)
+FORMATS = {"csv": render.to_csv, "md": render.to_markdown, "tex": to_latex}
+TABLE_NAMES = (LEADERBOARD, TASK_ERRORS, *(spec.name for spec in TABLES), MEAN_RANKS)
 
 
 def write_report(run: Run, folder: Path) -> list[Table]:
     """Replace the folder's report. A table or figure whose records are gone goes too."""
-    tables = build_tables(run)
-    files = _build(run, tables, read_stale(folder))
+    stale = read_stale(folder)
+    tables = build_tables(run, stale)
+    files = _build(run, tables, stale)
     for path in _report_files(folder):
         if path.relative_to(folder) not in files:
             path.unlink()
@@ -34,23 +37,26 @@ def write_report(run: Run, folder: Path) -> list[Table]:
 
 def changed_files(run: Run, folder: Path) -> list[Path]:
     """Return the files that a rebuild of the folder's report would change."""
-    fresh = _build(run, build_tables(run), read_stale(folder))
+    stale = read_stale(folder)
+    fresh = _build(run, build_tables(run, stale), stale)
     stored = {path.relative_to(folder): path.read_bytes() for path in _report_files(folder)}
     return sorted(name for name in {*fresh, *stored} if fresh.get(name) != stored.get(name))
 
 
 def _build(run: Run, tables: list[Table], stale: list[Stale]) -> dict[Path, bytes]:
-    with TemporaryDirectory() as name:
-        draft = Path(name)
-        for table in tables:
-            for suffix, convert in FORMATS.items():
-                (draft / f"{table.name}.{suffix}").write_bytes(convert(table).encode())
-        (draft / "cells.csv").write_bytes(render.cells_csv(run.records).encode())
-        write_figures(run.records, draft)
-        page = write_results_page(run.records, draft, stale)
-        warnings = "".join(f"**{warning}**\n\n" for warning in unlike_runs(run.records))
-        page.write_bytes(warnings.encode() + page.read_bytes())
-        return {path.relative_to(draft): path.read_bytes() for path in _report_files(draft)}
+    results = Results(run.records)
+    boards = rank_methods(results)
+    shown: list[Table | Sheet] = [*build_sheets(results, boards, stale), *tables]
+    figures = draw_figures(run.records, boards)
+    texts = {
+        f"{table.name}.{suffix}": convert(table)
+        for table in shown
+        for suffix, convert in FORMATS.items()
+    }
+    texts["cells.csv"] = render.cells_csv(run.records)
+    texts["results.md"] = results_page(results, shown, figures, stale)
+    files = {Path(name): text.encode() for name, text in texts.items()}
+    return files | {Path(f"figures/{name}.png"): png for name, png in figures.items()}
 
 
 def _report_files(folder: Path) -> list[Path]:

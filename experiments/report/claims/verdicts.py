@@ -1,26 +1,16 @@
 """How findings on single cases add up to a verdict."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import Self, TypeAlias
+from functools import cached_property
+from typing import Self
 
-import pandas as pd
+from ..decisions import Check, Finding, decide
+from ..effects import Effect
+from ..wording import Row
 
-from ..comparison import compare_paired
-
-Row: TypeAlias = dict[str, str | float]
-
-
-class Finding(StrEnum):
-    FOR = "for"
-    AGAINST = "against"
-    UNDECIDED = "undecided"
-    MISSING = "no evidence"
-
-    @classmethod
-    def of(cls, supports: bool, contradicts: bool) -> "Finding":
-        return cls.FOR if supports else cls.AGAINST if contradicts else cls.UNDECIDED
+SEED_COUNTS = (10, 15, 20, 30, 50, 100, 200, 500, 1000)
 
 
 class Verdict(StrEnum):
@@ -31,46 +21,53 @@ class Verdict(StrEnum):
 
 @dataclass(frozen=True)
 class Part:
-    """A statement that holds if `needed` of its cases are for it.
+    """A statement with a check for each case. It holds if `needed` of them are for it.
 
-    It does not hold if so many are against it that the rest could not make up that number.
+    It does not hold if so many are against it or tied that the rest could not make up that number.
     """
 
     statement: str
     rule: str
-    findings: Sequence[Finding]
+    checks: Sequence[Check]
     needed: int
 
     @classmethod
-    def in_most(cls, statement: str, rule: str, findings: Sequence[Finding]) -> Self:
-        return cls(statement, rule, findings, len(findings) // 2 + 1)
+    def in_most(cls, statement: str, rule: str, checks: Sequence[Check]) -> Self:
+        return cls(statement, rule, checks, len(checks) // 2 + 1)
 
     @classmethod
-    def in_all(cls, statement: str, rule: str, findings: Sequence[Finding]) -> Self:
-        return cls(statement, rule, findings, len(findings))
+    def in_all(cls, statement: str, rule: str, checks: Sequence[Check]) -> Self:
+        return cls(statement, rule, checks, len(checks))
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        return decide(self.checks)
 
     @property
     def verdict(self) -> Verdict:
-        if self.findings.count(Finding.FOR) >= self.needed:
+        if self.count(Finding.FOR) >= self.needed:
             return Verdict.HELD
-        if len(self.findings) - self.findings.count(Finding.AGAINST) < self.needed:
+        if self.count(Finding.AGAINST, Finding.TIE) > len(self.checks) - self.needed:
             return Verdict.DID_NOT_HOLD
         return Verdict.UNCLEAR
 
     @property
     def tally(self) -> str:
-        counts = {finding: self.findings.count(finding) for finding in Finding}
-        found = ", ".join(f"{count} {finding}" for finding, count in counts.items() if count)
-        return f"{found}; {self.needed} of {len(self.findings)} needed"
+        found = ", ".join(f"{n} {finding}" for finding in Finding if (n := self.count(finding)))
+        return f"{found}; {self.needed} of {len(self.checks)} needed"
+
+    def count(self, *findings: Finding) -> int:
+        return sum(finding in findings for finding in self.findings)
 
 
 @dataclass(frozen=True)
 class Claim:
-    """One of the authors' claims. `evidence` has a row of numbers and words per case."""
+    """One of the authors' claims. `evidence` has a row per case, and `pooled` one per pair."""
 
     statement: str
     parts: Sequence[Part]
     evidence: Sequence[Row]
+    pooled: Sequence[Row] = ()
 
     @property
     def verdict(self) -> Verdict:
@@ -79,11 +76,34 @@ class Claim:
             return Verdict.DID_NOT_HOLD
         return Verdict.UNCLEAR if Verdict.UNCLEAR in verdicts else Verdict.HELD
 
+    def supposing(self, change: Callable[[Effect], Effect]) -> Self:
+        """Return the claim with every effect changed."""
 
-def beats(values: pd.DataFrame, winner: str, loser: str) -> Finding:
-    """Whether one column is lower than another by the paired comparison, or higher."""
-    if winner not in values or loser not in values:
-        return Finding.MISSING
-    paired = compare_paired(values[winner], values[loser])
-    clear = paired.distinguishable
-    return Finding.of(clear and paired.difference < 0, clear and paired.difference > 0)
+        def changed(check: Check) -> Check:
+            return [bound._replace(effect=bound.effect and change(bound.effect)) for bound in check]
+
+        parts = [replace(part, checks=[*map(changed, part.checks)]) for part in self.parts]
+        return replace(self, parts=parts)
+
+    def with_seeds(self, n_seeds: int) -> Self:
+        return self.supposing(lambda effect: effect.with_seeds(n_seeds))
+
+    def what_it_would_take(self) -> str:
+        """Say how an unclear claim could be settled."""
+        for n_seeds in SEED_COUNTS:
+            if (verdict := self.with_seeds(n_seeds).verdict) is not Verdict.UNCLEAR:
+                return (
+                    f"A new run of about {n_seeds} seeds a case. If the means and spreads stayed "
+                    f'as they are here, its verdict would be "{verdict}". They are estimates, so '
+                    "it may take many more seeds, or end the other way."
+                )
+        unclear = [part for part in self.parts if part.verdict is Verdict.UNCLEAR]
+        if n_missing := max(part.count(Finding.MISSING) for part in unclear):
+            return (
+                f"Records for the {n_missing} of its cases that have no evidence: every method "
+                "that the rule names, with enough seeds and no failed run."
+            )
+        return (
+            f"More than {SEED_COUNTS[-1]} seeds a case, because the estimates lie almost on the "
+            "limits that the rule sets."
+        )

@@ -9,7 +9,8 @@ from matplotlib.lines import Line2D
 from scipy import stats
 
 from ...sweep.record import Record
-from ..claims.rates import convergence_slope
+from ..claims.rates import seed_slopes
+from ..results import Results
 from .style import Look, Palette, log_axes, panels
 
 LEGEND_INCHES = 1.9
@@ -60,9 +61,10 @@ def convergence(records: Sequence[Record], palette: Palette) -> Figure | None:
         handles, slopes = [], []
         for look, own in palette.by_method([r for r in shown if r.parameters["d"] == d]):
             _draw_errors(ax, look, own, "n_rows")
-            if slope := convergence_slope(own):
+            by_seed = seed_slopes(Results(own), own[0].method, d, min_sizes=2)
+            if np.isfinite(by_seed).any():
                 handles.append(Line2D([], [], **look.keywords(joined=False)))
-                slopes.append(f"{round(slope.value, 2) + 0.0:.2f}".replace("-", "−"))
+                slopes.append(f"{np.nanmean(by_seed):z.2f}".replace("-", "−"))
         if slopes:
             ax.legend(
                 handles,

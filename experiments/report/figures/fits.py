@@ -38,19 +38,24 @@ def heat_maps(records: Sequence[Record], palette: Palette) -> Figure | None:
 def mean_dose_curves(records: Sequence[Record], palette: Palette) -> Figure | None:
     """Each seed's fitted mean curve."""
     title = "Mean dose response: a line for each seed, and the truth dashed"
-    return _dose_curves(records, palette, ["mean"], title)
+    return _dose_curves(records, palette, "dose_response", ["mean"], title)
+
+
+def confounded_dose_curves(records: Sequence[Record], palette: Palette) -> Figure | None:
+    title = "Confounded dose response: a line for each seed, and the truth dashed"
+    return _dose_curves(records, palette, "confounded_dose", ["mean"], title)
 
 
 def quantile_dose_curves(records: Sequence[Record], palette: Palette) -> Figure | None:
     """Each seed's fitted curves at the two outer quantiles."""
     title = "Dose response at quantiles 0.1 and 0.9: a line for each seed, and the truth dashed"
-    return _dose_curves(records, palette, ["q10", "q90"], title)
+    return _dose_curves(records, palette, "dose_response", ["q10", "q90"], title)
 
 
 def _dose_curves(
-    records: Sequence[Record], palette: Palette, names: list[str], title: str
+    records: Sequence[Record], palette: Palette, task: str, names: list[str], title: str
 ) -> Figure | None:
-    fitted = [r for r in records if r.task == "dose_response" and r.curves.keys() >= set(names)]
+    fitted = [r for r in records if r.task == task and r.curves.keys() >= set(names)]
     methods = palette.by_method(_first_setting(fitted))
     if not methods:
         return None

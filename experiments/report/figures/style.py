@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import cycle
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,6 +13,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, NullLocator
 
 from ...sweep.record import Record
+from ..layout import in_order
 
 RC: dict[str, Any] = {
     "axes.spines.right": False,
@@ -26,20 +27,34 @@ RC: dict[str, Any] = {
     "text.parse_math": False,  # a user's label may hold dollar signs
 }
 
-# Paul Tol's "muted" colours, made for colour-blind readers; greys for the controls. Each method
-# also has its own marker, so no reading rests on colour alone.
-_SHIPPED = {
+LEGEND_LINE_INCHES = 0.2
+
+Marker: TypeAlias = str | tuple[int, int, int]
+
+# The authors' eight and LogisticPPDRE have Paul Tol's "muted" colours, made for colour-blind
+# readers. A variant has a shade of its parent's colour, and the controls are grey. No palette keeps
+# 20 colours apart, so each method also has its own marker.
+_SHIPPED: dict[str, tuple[str, Marker, str]] = {
     "ppdre": ("#332288", "o", "-"),
     "logistic_ppdre": ("#CC6677", "D", "-"),
+    "logistic_ppdre_no_trees": ("#EE99AA", "d", "--"),
     "ulsif": ("#88CCEE", "s", "-"),
+    "rulsif": ("#4477AA", "h", "--"),
     "kliep": ("#44AA99", "^", "-"),
+    "kliep_converged": ("#225555", (3, 1, 0), "--"),
     "d3lhss": ("#117733", "v", "-"),
     "classifier": ("#999933", "P", "-"),
+    "neural_classifier": ("#666633", (4, 1, 0), "--"),
     "nndre": ("#DDCC77", "X", "-"),
     "fdre": ("#882255", "<", "-"),
     "rrnd": ("#AA4499", ">", "-"),
+    "tre": ("#A65628", (6, 1, 0), "-"),
+    "knn": ("#66AA33", (6, 2, 0), "-"),
     "linear_logistic": ("#888888", "p", "--"),
     "gaussian": ("#444444", "*", "--"),
+    "kmm": ("#997700", "1", "--"),
+    "entropy_balancing": ("#7766CC", "2", "--"),
+    "balanced_weights": ("#994455", "H", "--"),
     "unweighted": ("#AAAAAA", "x", ":"),
     "oracle": ("#000000", "+", ":"),
 }
@@ -52,7 +67,7 @@ _SPARE_MARKERS = "osD^vph"
 class Look:
     label: str
     colour: str
-    marker: str
+    marker: Marker
     line: str
     hollow: bool = False
 
@@ -82,7 +97,7 @@ class Palette:
         others = sorted(labels.keys() - looks.keys())
         for method, colour, marker in zip(others, cycle(_SPARE_COLOURS), cycle(_SPARE_MARKERS)):
             looks[method] = Look(labels[method], colour, marker, "-.", hollow=True)
-        return cls(looks)
+        return cls({method: looks[method] for method in in_order(looks)})
 
     def by_method(self, records: Sequence[Record]) -> list[tuple[Look, list[Record]]]:
         """Return each method that has any of `records`, with its own."""
@@ -92,7 +107,10 @@ class Palette:
     def add_legend(self, figure: Figure, records: Sequence[Record], joined: bool = True) -> None:
         looks = [look for look, _ in self.by_method(records)]
         handles = [Line2D([], [], **look.keywords(joined)) for look in looks]
-        figure.legend(handles, [look.label for look in looks], loc="outside right center")
+        labels = [look.label for look in looks]
+        figure.legend(handles, labels, loc="outside right center")
+        n_lines = sum(label.count("\n") + 1 for label in labels)
+        figure.set_figheight(max(figure.get_figheight(), LEGEND_LINE_INCHES * n_lines + 1))
 
 
 def panels(

@@ -5,64 +5,35 @@ from importlib.resources import files
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from omegaconf import OmegaConf
 
-from ppdre.experiments.report.claims import accuracy, cases, judge, timing, write_results_page
-from ppdre.experiments.report.claims.cases import Results
-from ppdre.experiments.report.claims.losses import logistic_losses, true_weights_against_none
-from ppdre.experiments.report.claims.rates import (
-    RATE_DIMENSIONS,
-    convergence_slope,
-    rate_is_free_of_dimension,
-)
-from ppdre.experiments.report.claims.verdicts import Finding, Part
+from ppdre.experiments.report.claims import accuracy, cases, judge, timing
+from ppdre.experiments.report.claims.rates import RATE_DIMENSIONS, rate_is_free_of_dimension
+from ppdre.experiments.report.claims.section import claims_section
+from ppdre.experiments.report.results import Case, Results
 from ppdre.experiments.sweep.record import Record
 
 # A world in which the authors are right.
-ERRORS = {"ppdre": 1, "fdre": 2, "rrnd": 3, "kliep": 5, "ulsif": 5}
+ERRORS = {"ppdre": 1, "fdre": 2, "rrnd": 3, "kliep": 5, "ulsif": 5, "unweighted": 9}
 ERRORS |= {"d3lhss": 4, "classifier": 4, "nndre": 4}
 SECONDS = dict.fromkeys(ERRORS, 100) | {"ppdre": 10, "ulsif": 8, "kliep": 12, "classifier": 1}
+TIMED = [Case("runtime", {"d": d}, "fit_seconds") for d in cases.DIMENSIONS]
+CASES = cases.PAPER_CASES
 
 
-def made_up(levels, where=cases.PAPER_CASES, n_seeds=5, unstable="rrnd"):
-    rng, records = np.random.default_rng(0), {}
-    for case in where:
-        for method, level in levels.items():
-            for seed in range(n_seeds):
-                record = Record(
-                    task=case.task, parameters=case.parameters, method=method, seed=seed
-                )
-                noise = rng.normal(0, 0.3 if method == unstable else 0.01)
-                records.setdefault(record.cell, record).metrics[case.metric] = level + noise
-    return list(records.values())
-
-
-def timed(seconds):
-    where = [cases.Case("runtime", {"d": d}, "fit_seconds") for d in cases.DIMENSIONS]
-    return made_up(seconds, where)
-
-
-def converging(slopes, noise=0.02):
+def converging(slopes, noise=0.02, n_seeds=3):
+    rng = np.random.default_rng(0)
     return [
         Record(
             task="convergence",
             parameters={"d": d, "n_rows": n},
             method="ppdre",
             seed=seed,
-            metrics={"rmsle": d * n**slope * np.exp(noise * (seed - 1))},
+            metrics={"rmsle": (seed + 1) * d * n**slope * rng.lognormal(0, noise)},
         )
         for d, slope in zip(RATE_DIMENSIONS, slopes, strict=True)
         for n in (500, 1000, 2000, 4000)
-        for seed in range(3)
-    ]
-
-
-def failing(records, method):
-    return [
-        replace(r, status="failed", metrics={}) if (r.method, r.seed) == (method, 0) else r
-        for r in records
+        for seed in range(n_seeds)
     ]
 
 
@@ -70,65 +41,73 @@ def verdict(claim, records):
     return claim(Results(records)).verdict
 
 
-def test_all_hold_where_the_authors_are_right(tmp_path):
-    records = made_up(ERRORS) + timed(SECONDS) + converging([-0.4] * 3)
-    page = write_results_page(records, tmp_path).read_text(encoding="utf-8")
+def section(records):
+    return "\n\n".join(claims_section(Results(records))) + "\n"
+
+
+def test_all_hold_where_the_authors_are_right(made_up):
+    noise = dict.fromkeys(ERRORS, 0.002) | {"rrnd": 0.2}
+    records = made_up(ERRORS, CASES, 11, noise) + made_up(SECONDS, TIMED) + converging([-0.4] * 3)
+    page = section(records)
     assert page.count(": held\n") == 7
     assert "fast path for ppDRE, not the authors' code" in page
-    assert write_results_page(records[::-1], tmp_path).read_text(encoding="utf-8") == page
+    assert "written after an earlier run had been seen" in page
+    assert section(records[::-1]) == page
 
 
 @pytest.mark.parametrize(
-    "records",
-    [[], made_up(ERRORS, n_seeds=2), made_up({"ppdre": 1}), made_up({"oracle": 0, "mine": 1})],
+    ("levels", "n_seeds"),
+    [({}, 5), (ERRORS, 2), ({"ppdre": 1}, 5), ({"oracle": 0, "mine": 1}, 5)],
     ids=["none", "two seeds", "one method", "no claimed method"],
 )
-def test_missing_evidence_is_unclear(records):
-    assert {claim.verdict for claim in judge(Results(records))} == {"unclear"}
+def test_missing_evidence_is_unclear(made_up, levels, n_seeds):
+    claims = judge(Results(made_up(levels, CASES, n_seeds)))
+    assert {claim.verdict for claim in claims} == {"unclear"}
+    assert claims[0].what_it_would_take().startswith("Records for the 24 of its cases")
 
 
 @pytest.mark.parametrize(
-    ("claim", "change"),
+    ("claim", "change", "finding"),
     [
-        (accuracy.best_in_most_cases, {"nndre": 0.5}),
-        (accuracy.most_accurate_in_high_dimensions, {"classifier": 0.5}),
-        (accuracy.flow_between_kliep_and_ppdre, {"fdre": 6}),
-        (accuracy.flow_between_kliep_and_ppdre, {"fdre": 0.5}),
-        (accuracy.rrnd_at_times_but_unstable, {"ulsif": 2}),
+        (accuracy.best_in_most_cases, {"nndre": 0.5}, "against"),
+        (accuracy.best_in_most_cases, {"nndre": 1.02}, "tie"),
+        (accuracy.best_in_most_cases, {"unweighted": 0.5}, "against"),
+        (accuracy.most_accurate_in_high_dimensions, {"classifier": 0.5}, "against"),
+        (accuracy.flow_between_kliep_and_ppdre, {"fdre": 6}, "against"),
+        (accuracy.flow_between_kliep_and_ppdre, {"fdre": 4.95}, "tie"),
+        (accuracy.flow_between_kliep_and_ppdre, {"fdre": 0.5}, "for"),
+        (accuracy.rrnd_at_times_but_unstable, {"ulsif": 2}, "against"),
+        (accuracy.rrnd_at_times_but_unstable, {"unweighted": 3}, "tie"),
     ],
 )
-def test_accuracy_claims_fail_where_contradicted(claim, change):
-    assert verdict(claim, made_up(ERRORS | change)) == "did not hold"
+def test_accuracy_claims_fail_where_contradicted_or_tied(made_up, claim, change, finding):
+    judged = claim(Results(made_up(ERRORS | change, CASES)))
+    assert judged.verdict == "did not hold"
+    assert set(judged.parts[0].findings) == {finding}
 
 
-def test_our_estimator_and_the_controls_do_not_compete_with_ppdre():
-    records = made_up(ERRORS | {"logistic_ppdre": 0.1, "gaussian": 0.1, "oracle": 0})
-    assert verdict(accuracy.best_in_most_cases, records) == "held"
+def test_other_methods_and_tasks_stay_outside_the_claims(made_up):
+    records = made_up(ERRORS | {"logistic_ppdre": 0.1, "knn": 0.1, "oracle": 0}, CASES)
+    records += made_up(ERRORS | {"ppdre": 50}, [Case("confounded_dose", {}, "ase")])
+    claim = accuracy.best_in_most_cases(Results(records))
+    assert claim.parts[0].tally == "24 for; 13 of 24 needed"
 
 
-def test_a_tie_is_unclear():
-    records = made_up(ERRORS | {"fdre": 5})
-    assert verdict(accuracy.flow_between_kliep_and_ppdre, records) == "unclear"
+def test_a_failed_rival_is_not_beaten_and_does_not_hide_a_loss(made_up, failing):
+    claim, records = accuracy.most_accurate_in_high_dimensions, made_up(ERRORS, CASES)
+    assert verdict(claim, failing(records, "nndre")) == "unclear"
+    assert verdict(claim, failing(records, "ppdre")) == "unclear"
+    records = made_up(ERRORS | {"fdre": 0.5}, CASES)
+    assert verdict(claim, failing(records, "nndre")) == "did not hold"
 
 
-def test_a_failed_rival_is_not_beaten_and_does_not_hide_a_loss():
-    claim = accuracy.most_accurate_in_high_dimensions
-    assert verdict(claim, failing(made_up(ERRORS), "nndre")) == "unclear"
-    assert verdict(claim, failing(made_up(ERRORS), "ppdre")) == "unclear"
-    assert verdict(claim, failing(made_up(ERRORS | {"fdre": 0.5}), "nndre")) == "did not hold"
-
-
-def test_winning_the_few_cases_that_were_run_is_not_winning_most():
+def test_winning_the_few_cases_that_were_run_is_not_winning_most(made_up):
     assert verdict(accuracy.best_in_most_cases, made_up(ERRORS, cases.WEIGHT_CASES)) == "unclear"
 
 
-def test_stability_is_judged_by_the_spread_over_seeds():
-    records = made_up(ERRORS, unstable="none")
-    steady = [
-        replace(r, metrics=dict.fromkeys(r.metrics, 3.0)) if r.method == "rrnd" else r
-        for r in records
-    ]
-    parts = accuracy.rrnd_at_times_but_unstable(Results(steady)).parts
+def test_stability_is_judged_by_the_spread_over_seeds(made_up):
+    records = made_up(ERRORS, CASES, 11, dict.fromkeys(ERRORS, 0.2) | {"rrnd": 0})
+    parts = accuracy.rrnd_at_times_but_unstable(Results(records)).parts
     assert [part.verdict for part in parts] == ["held", "did not hold"]
 
 
@@ -142,76 +121,35 @@ def test_stability_is_judged_by_the_spread_over_seeds():
         ({"rrnd": 30}, "unclear", "held"),
     ],
 )
-def test_time_claims(change, low, high):
-    records = timed(SECONDS | change)
+def test_time_claims(made_up, change, low, high):
+    records = made_up(SECONDS | change, TIMED)
     assert verdict(timing.time_in_low_dimensions, records) == low
     assert verdict(timing.time_in_high_dimensions, records) == high
 
 
-@pytest.mark.parametrize(
-    ("records", "expected"),
-    [
-        (converging([-0.4, -0.4, -0.1]), "did not hold"),
-        (converging([0.02, 0.02, 0.02]), "did not hold"),
-        (converging([-0.4] * 3, noise=0.25), "unclear"),
-        (converging([-0.4] * 3)[:24], "unclear"),
-        (failing(converging([-0.4] * 3), "ppdre"), "unclear"),
-    ],
-)
-def test_rate_claim(records, expected):
-    assert verdict(rate_is_free_of_dimension, records) == expected
+def test_rate_claim(failing):
+    claim, steady = rate_is_free_of_dimension, converging([-0.4] * 3)
+    assert verdict(claim, converging([-0.4, -0.4, -0.1])) == "did not hold"
+    assert verdict(claim, converging([0.02] * 3)) == "did not hold"
+    assert verdict(claim, steady[:24]) == verdict(claim, failing(steady, "ppdre")) == "unclear"
+    exact = claim(Results(converging([-0.4] * 3, noise=0)))
+    assert exact.evidence[0]["Slope"] == "-0.40 (-0.40 to -0.40)"
 
 
-def test_slope_recovers_the_exponent():
-    assert convergence_slope(converging([-0.4] * 3, noise=0)[:12]).value == pytest.approx(-0.4)
+def test_an_unclear_claim_names_a_number_of_seeds_that_settles_it():
+    records = converging([-0.4] * 3, noise=0.2, n_seeds=5)
+    claim = rate_is_free_of_dimension(Results(records))
+    assert claim.verdict == "unclear"
+    assert f"**What it would take.** {claim.what_it_would_take()}" in section(records)
+    n_seeds = int(claim.what_it_would_take().split()[5])
+    assert claim.with_seeds(n_seeds).verdict != "unclear"
 
 
-@given(st.lists(st.sampled_from(Finding), min_size=1, max_size=9), st.sampled_from(Finding))
-def test_filling_in_missing_evidence_never_overturns_a_verdict(findings, found):
-    filled = [found if finding is Finding.MISSING else finding for finding in findings]
-    for part in (Part.in_most, Part.in_all):
-        assert part("", "", findings).verdict in ("unclear", part("", "", filled).verdict)
-
-
-def test_losses_name_the_winners_and_count_failures():
-    first, second, third = ([case] for case in cases.SHIFT_CASES[:3])
-    records = made_up({"logistic_ppdre": 2, "gaussian": 1, "unweighted": 1.5, "ulsif": 3}, first)
-    records += made_up({"logistic_ppdre": 2, "oracle": 0, "ulsif": 3}, second)
-    records += failing(made_up({"logistic_ppdre": 2, "ulsif": 3}, third), "logistic_ppdre")
-    (beaten, failed), n_cases = logistic_losses(Results(records))
-    assert n_cases == 3
-    assert beaten["Distinguishably lower"] == "gaussian, unweighted"
-    assert failed["Failed"] == "1 of 5 seeds"
-
-
-def test_worse_weights_are_a_loss_even_if_the_weighted_fit_is_better():
-    records = made_up({"logistic_ppdre": 1, "ulsif": 2}, cases.SHIFT_CASES[:1])
-    for record in records:
-        record.metrics["rmsle"] = 3 - record.metrics["nmse"]
-    (loss,), n_cases = logistic_losses(Results(records))
-    assert (loss["Case"], n_cases) == ("covariate_shift (table=abalone): rmsle", 2)
-
-
-@pytest.mark.parametrize(
-    ("oracle", "word"), [(1, "better"), (2, "not distinguishable"), (3, "worse")]
-)
-def test_true_weights_against_none(oracle, word):
-    records = made_up(
-        {"oracle": oracle, "unweighted": 2}, cases.SHIFT_CASES[:1] + cases.WEIGHT_CASES
-    )
-    assert [row["True weights are"] for row in true_weights_against_none(Results(records))] == [
-        word
-    ]
-
-
-def test_page_survives_infinite_errors_and_keeps_labels_as_text(tmp_path):
-    records = made_up(
-        ERRORS | {"rrnd": np.inf, "logistic_ppdre": 1, "mine": 0.5}, cases.SHIFT_CASES
-    )
-    records = [replace(r, method_label="<b>a|b</b>") if r.method == "mine" else r for r in records]
-    page = write_results_page(records, tmp_path).read_text(encoding="utf-8")
-    assert r"\<b\>a\|b\</b\>" in page
-    assert "<b>" not in page
+@pytest.mark.parametrize(("n_seeds", "named"), [(11, False), (5, True), (12, True)])
+def test_the_page_names_a_departure_from_the_planned_seeds(made_up, n_seeds, named):
+    records = made_up({"ppdre": 1}, CASES[:1], 11) + made_up({"ulsif": 1}, CASES[:1], n_seeds)
+    page = section([replace(record, profile="standard") for record in records])
+    assert (f"`scale` has {n_seeds} in place of 11" in page) == named
 
 
 @pytest.mark.parametrize("profile", ["standard", "paper"])

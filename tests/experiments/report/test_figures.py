@@ -5,9 +5,18 @@ import numpy as np
 import pytest
 
 from ppdre.experiments import tasks
-from ppdre.experiments.report.figures import FIGURES, errors, fits, write_figures
+from ppdre.experiments.report.figures import (
+    CRITICAL_DIFFERENCE,
+    FIGURES,
+    draw_figures,
+    errors,
+    fits,
+)
+from ppdre.experiments.report.figures.ranks import critical_difference
 from ppdre.experiments.report.figures.style import Palette
 from ppdre.experiments.report.layout import METHOD_ORDER
+from ppdre.experiments.report.leaderboard import rank_methods
+from ppdre.experiments.report.results import Case, Results
 from ppdre.experiments.sweep.record import Record
 
 
@@ -25,6 +34,7 @@ def records():
     made = [
         record("scale", {"d": 2}, curves=heights),
         record("dose_response", {}, curves=curves),
+        record("confounded_dose", {}, curves=curves),
         record("runtime", {"d": 2}),
         *(record("stabilized_weights", {"d": d}, rmsle=d) for d in (10, 2)),
         *(record("convergence", {"d": 2, "n_rows": n}, rmsle=n**-0.5) for n in (100, 400)),
@@ -32,17 +42,16 @@ def records():
     return made + [replace(r, method="mine", method_label=r"_$\bad{$") for r in made]
 
 
-def test_rebuilding_gives_the_same_bytes_in_any_order_and_style(records, tmp_path):
-    first = {path.stem: path.read_bytes() for path in write_figures(records, tmp_path)}
-    assert list(first) == list(FIGURES)
+def test_rebuilding_gives_the_same_bytes_in_any_order_and_style(records):
+    boards = rank_methods(Results(records))
+    first = draw_figures(records, boards)
+    assert list(first) == [CRITICAL_DIFFERENCE, *FIGURES]
     with mpl.rc_context({"font.size": 20, "savefig.bbox": "tight"}):
-        again = write_figures(records[::-1], tmp_path)
-    assert {path.stem: path.read_bytes() for path in again} == first
+        assert draw_figures(records[::-1], boards) == first
 
 
-def test_a_figure_without_records_is_skipped_and_its_old_file_removed(records, tmp_path):
-    timed = [r for r in records if r.task == "runtime"]
-    assert [path.name for path in write_figures(timed, tmp_path)] == ["error_against_time.png"]
+def test_a_figure_without_records_is_skipped(records):
+    assert list(draw_figures([r for r in records if r.task == "runtime"])) == ["error_against_time"]
     failed = [replace(r, status="failed", metrics={}, curves={}) for r in records]
     undrawable = [
         record("stabilized_weights", {"d": 2}, "oracle", rmsle=0.0),
@@ -50,8 +59,7 @@ def test_a_figure_without_records_is_skipped_and_its_old_file_removed(records, t
         record("convergence", {"other": "x"}),
         record("mine", {}),
     ]
-    assert write_figures(failed + undrawable, tmp_path) == []
-    assert not list(tmp_path.rglob("*.png"))
+    assert draw_figures(failed + undrawable) == {}
 
 
 def test_lines_show_the_means_and_the_slopes(records):
@@ -77,3 +85,11 @@ def test_each_method_has_its_own_look_whoever_else_is_there():
     assert len({looks[method].marker for method in shipped}) == len(shipped)
     assert len({(look.colour, look.marker) for look in looks.values()}) == len(looks)
     assert Palette.of([record("scale", {}, "rrnd")]).looks["rrnd"] == looks["rrnd"]
+
+
+def test_the_critical_difference_plot_draws_each_rank_and_bar(made_up):
+    records = made_up({"a": 1, "b": 2, "c": 2.02, "d": 3}, [Case("scale", {}, "rmsle")])
+    (ax,) = critical_difference(rank_methods(Results(records)), Palette.of(records)).axes
+    assert [text.get_text() for text in ax.texts] == ["a  1.0", "b  2.5", "2.5  c", "4.0  d"]
+    bars = [list(line.get_xdata()) for line in ax.lines if line.get_color() == "black"]
+    assert bars == [[2.5, 2.5]]

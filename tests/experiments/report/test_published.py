@@ -3,27 +3,28 @@
 import re
 from pathlib import Path
 
-import pandas as pd
-import pytest
-
 from ppdre.experiments.sweep.store import load_run
 
 ROOT = Path(__file__).parents[3]
 PUBLISHED = ROOT / "results" / "published"
-RANKED = ["dose_response", "information", "covariate_shift", "hidden_ridges", "real_tables"]
+README = (ROOT / "README.md").read_text(encoding="utf-8")
 
 
-def test_the_readmes_table_is_the_published_one():
-    readme = (ROOT / "README.md").read_text(encoding="utf-8")
-    _header, _rule, *lines = re.search(r"\| Method \|.*?\n\n", readme, re.DOTALL)[0].splitlines()
-    rows = [line.replace("*", "").strip("| ").split(" | ") for line in lines if line]
-    ranks = pd.read_csv(PUBLISHED / "mean_ranks.csv", index_col=["label", "task"])["mean"]
-    minutes = pd.read_csv(PUBLISHED / "table4_runtime.csv", index_col=["label", "setting"])["mean"]
+def first_table(text):
+    header, _rule, *lines = re.search(r"\| Method .*?\n\n", text, re.DOTALL)[0].strip().splitlines()
+    return [[cell.strip() for cell in line.split("|")] for line in (header, *lines)]
 
-    assert {row[0] for row in rows} == set(ranks.index.unique("label"))
-    for label, *shown, seconds in rows:
-        assert shown == [f"{ranks[label, task]:.1f}" for task in RANKED]
-        assert float(seconds) == pytest.approx(60 * minutes[label, "d=30"], abs=0.005)
+
+def test_the_readmes_leaderboard_is_the_published_one():
+    published = (PUBLISHED / "leaderboard.md").read_text(encoding="utf-8")
+    assert first_table(README) == first_table(published)
+
+
+def test_the_readme_counts_the_published_verdicts():
+    page = (PUBLISHED / "results.md").read_text(encoding="utf-8")
+    verdicts = re.findall(r"^### \d\. .*: (.+)$", page, re.MULTILINE)
+    counts = [verdicts.count(verdict) for verdict in ("held", "did not hold", "unclear")]
+    assert "{} held, {} did not and {} stayed unclear".format(*counts) in " ".join(README.split())
 
 
 def test_the_paper_trial_proves_every_published_method():

@@ -8,10 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ppdre.experiments.report import render
+from ppdre.experiments.report.latex import to_latex
 from ppdre.experiments.report.notes import unlike_runs
 from ppdre.experiments.report.status import describe_status
 from ppdre.experiments.report.tables import build_tables
 from ppdre.experiments.sweep.record import CellId, Record
+from ppdre.experiments.sweep.stale import Stale
 from ppdre.experiments.sweep.store import Run
 
 
@@ -32,8 +34,8 @@ def runs(method, values, task="information", metric="mae", parameters=None, **fi
     ]
 
 
-def tables(records, pending=(), unavailable=None):
-    built = build_tables(Run(records, list(pending), unavailable or {}, []))
+def tables(records, pending=(), unavailable=None, stale=()):
+    built = build_tables(Run(records, list(pending), unavailable or {}, []), stale)
     return {table.name: table for table in built}
 
 
@@ -44,7 +46,7 @@ def frame(table):
 MIXED = [
     *runs("oracle", [0.0, 0.0, 0.0]),
     *runs("ulsif", [1.0, 2.0, 3.0]),
-    *runs("kliep", [2.0, 1.5, 3.1]),
+    *runs("kliep", [1.01, 2.02, 3.02]),
     *runs("rrnd", [11.0, 12.1, 13.0]),
     *runs("ppdre", [0.5, None, None]),
 ]
@@ -57,21 +59,23 @@ def test_summary_and_marks():
     assert summary.loc["ulsif", "standard_error"] == pytest.approx(1 / math.sqrt(3), rel=1e-5)
     assert summary["mark"].dropna().to_dict() == {"ulsif": "best", "kliep": "tied"}
     assert list(summary.loc["ppdre", ["n_runs", "n_failed"]]) == [1, 2]
+    assert summary["outcome"].dropna().to_dict() == {"kliep": "tie", "rrnd": "higher"}
+    assert summary.loc["rrnd", "ratio"] == pytest.approx((11 * 12.1 * 13 / 6) ** (1 / 3), rel=1e-5)
 
 
 def test_markdown_and_latex_show_marks_failures_and_reasons():
     table = tables(MIXED, pending=[CellId("information", "p=2", "nndre", 0)])["table2_mae"]
-    markdown, latex = render.to_markdown(table), render.to_latex(table)
+    markdown, latex = render.to_markdown(table), to_latex(table)
     for text in [
         "**2.00** ± 0.58 (3)",
-        "2.20† ±",
+        "**2.02**† ±",
         "0.500 (1), 2 failed",
         "1 pending",
         r"x_1 \<b\>",
     ]:
         assert text in markdown
     assert "With 3 seeds" in markdown
-    for text in [r"\toprule", r"\textbf{2.00} $\pm$ 0.58 (3)", r"50\% of x\_1 \textless{}b"]:
+    for text in [r"\toprule", r"\textbf{2.00}\,$\pm$\,0.58 \\", r"50\% of x\_1 \textless{}b"]:
         assert text in latex
 
 
@@ -84,7 +88,7 @@ def test_a_label_stays_text():
     table = tables(runs("mine", [1.0], method_label="=SUM(A1) | *x* & _y_"))["table2_mae"]
     assert frame(table).loc["mine", "label"] == "'=SUM(A1) | *x* & _y_"
     assert r"=SUM(A1) \| \*x\* \& \_y\_" in render.to_markdown(table)
-    assert r"\& \_y\_" in render.to_latex(table)
+    assert r"\& \_y\_" in to_latex(table)
 
 
 def test_runtime_is_in_minutes_with_its_conditions():
@@ -108,6 +112,34 @@ def test_mean_ranks_average_over_settings():
     assert ranked["mean"].to_dict() == {"ulsif": 2, "kliep": 1.5, "rrnd": 2.5}
 
 
+def test_added_tasks_get_tables_of_their_own(wide_run):
+    built = tables(wide_run)
+    assert not built.keys() & {"table1_ase", "table1_quantile_ase", "table3_nmse", "recovery_rmsle"}
+    for name in ("confounded_dose_ase", "target_mean_error", "misspecified_shift_nmse"):
+        assert len(built[name].labels) == 22
+    assert "oracle" not in built["extended_natural_shift"].labels
+    assert "fdre" not in built["extended_chasms"].labels
+
+
+def test_bounded_error_is_averaged_over_the_settings_that_a_seed_finished():
+    records = runs("ulsif", [0.1, 0.3, 0.9], metric="bounded_error")
+    records += runs("ulsif", [0.3, 0.5], metric="bounded_error", parameters={"p": 10})
+    row = frame(tables(records)["bounded_error"]).loc["ulsif"]
+    assert list(row[["mean", "standard_error", "n_runs"]]) == pytest.approx([0.3, 0.1, 2])
+    assert "bounded_error" not in tables(MIXED)
+
+
+def test_the_values_of_a_swept_argument_follow_their_method_in_order():
+    methods = ["knn", "knn[k=5]", "knn[k=10]", "gaussian", "mine", "unweighted"]
+    records = [record for method in sorted(methods) for record in runs(method, [1.0])]
+    assert list(tables(records)["table2_mae"].labels) == methods
+
+
+def test_a_table_names_its_own_stale_rows():
+    stale = [Stale(method="ulsif", reason="."), Stale(method="kliep", task="scale", reason=".")]
+    assert "other numbers: ulsif." in to_latex(tables(MIXED, stale=stale)["table2_mae"])
+
+
 def test_table_says_which_data_is_missing():
     missing = {CellId("covariate_shift", "table=x", "ulsif", 0): "x.csv is missing. Run make data."}
     built = tables(runs("ulsif", [1.0], "covariate_shift", "nmse") + MIXED, unavailable=missing)
@@ -128,7 +160,7 @@ def test_table_says_which_data_is_missing():
 def test_unlike_runs_are_named_in_every_format(change, named):
     assert not unlike_runs(MIXED)
     table = tables([replace(MIXED[0], **change), *MIXED[1:]])["table2_mae"]
-    for convert in (render.to_csv, render.to_markdown, render.to_latex):
+    for convert in (render.to_csv, render.to_markdown, to_latex):
         assert named in convert(table)
 
 
@@ -148,7 +180,7 @@ def test_any_part_of_a_sweep_renders_and_loses_no_run(cells):
     ]
     built = tables(records)
     for table in built.values():
-        assert "nan" not in render.to_markdown(table) + render.to_latex(table)
+        assert "nan" not in render.to_markdown(table) + to_latex(table)
     assert frame(built["table2_mae"])[["n_runs", "n_failed"]].to_numpy().sum() == len(cells)
     assert len(render.cells_csv(records).splitlines()) == 1 + len(cells)
 
@@ -156,7 +188,9 @@ def test_any_part_of_a_sweep_renders_and_loses_no_run(cells):
 def test_status_estimates_the_rest_from_like_records():
     records = runs("ulsif", [1.0, None], wall_seconds=1800, threads=2, peak_memory_mb=1536)
     pending = [CellId("information", "p=2", "ulsif", seed) for seed in (2, 3, 4)]
-    text = describe_status(Run(records, [*pending, CellId("scale", "d=2", "rrnd", 0)], {}, []))
+    text = describe_status(
+        Run(records, [*pending, CellId("scale", "d=2", "rrnd", 0)], {}, []), "standard"
+    )
     assert "failed: information [p=2] ulsif seed 1. ValueError" in text
     assert "pending: information [p=2] ulsif seeds 2-4" in text
     assert "about 3 core-hours for 3 cells, and 1.5 GB" in text

@@ -1,0 +1,113 @@
+"""Tables as LaTeX floats that fit a two-column paper. They need booktabs and graphicx."""
+
+import re
+import textwrap
+import unicodedata
+from collections.abc import Sequence
+
+import numpy as np
+
+from .cells import Cell, lay_out
+from .sheets import Sheet
+from .tables import Table
+
+# The characters that fit across one column and across the page at \footnotesize, if the table
+# may shrink by a tenth.
+COLUMN_WIDTH, PAGE_WIDTH = 60, 150
+PADDING = 2
+MAX_NOTE = 400  # a failure's reason may be any length, and a float cannot break across pages
+
+_SHRINK_TO_FIT = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}"
+_GREEK = {c: rf"$\{unicodedata.name(c).split()[-1].lower()}$" for c in "αβγδεζηθικμνξπρστυφχψω"}
+_LATEX = str.maketrans(
+    {character: rf"\{character}" for character in "&%$#_{}"}
+    | {character: f"{{{character}}}" for character in "[]*"}  # else options of the previous \\
+    | _GREEK
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "λ": r"$\lambda$",
+        "±": r"$\pm$",
+        "−": "$-$",
+        "†": r"$^\dagger$",
+        "‡": r"$^\ddagger$",
+        "★": r"$^\star$",
+        "³": r"$^3$",
+        "–": "--",
+    }
+)
+
+
+def escape_latex(text: str) -> str:
+    return " ".join(text.split()).translate(_LATEX)
+
+
+def to_latex(table: Table | Sheet) -> str:
+    """Return a `table` if it fits one column, or else as many `table*` as its width needs."""
+    grid = lay_out(table, compact=True)
+    labels_width = max(map(len, grid.labels)) + PADDING
+    widths = np.array([_width(*column) + PADDING for column in grid.columns])
+    for n_blocks in range(1, len(widths) + 1):
+        blocks = np.array_split(range(len(widths)), n_blocks)
+        if all(labels_width + widths[block].sum() <= PAGE_WIDTH for block in blocks):
+            break
+    environment = "table" if labels_width + widths.sum() <= COLUMN_WIDTH else "table*"
+    title = escape_latex(re.sub(r"^Table \d\. ", "", table.title))
+    notes = [textwrap.shorten(note, MAX_NOTE, placeholder=" ...") for note in grid.notes]
+    footer = escape_latex(" ".join([*table.warnings, *notes]))
+    lines = []
+    for part, block in enumerate(blocks, 1):
+        of_parts = f" (part {part} of {n_blocks})" if n_blocks > 1 else ""
+        lines += [
+            rf"\begin{{{environment}}}[tp]",
+            rf"\caption{{{title}{of_parts}.}}",
+            rf"\label{{tab:{table.name}{f'-{part}' if part > 1 else ''}}}",
+            r"\smallskip\centering\footnotesize\setlength{\tabcolsep}{4pt}",
+            rf"{_SHRINK_TO_FIT}{{%",
+            *_tabular(grid.labels, [grid.columns[index] for index in block]),
+            r"\par\smallskip",
+            rf"\parbox{{\linewidth}}{{\scriptsize {footer}}}"
+            if part == 1
+            else rf"{{\scriptsize See the notes to Table~\ref{{tab:{table.name}}}.}}",
+            rf"\end{{{environment}}}",
+        ]
+    return "\n".join(lines) + "\n"
+
+
+def _tabular(labels: Sequence[str], columns: Sequence[tuple[str, list[Cell]]]) -> list[str]:
+    stacked = [r"\\".join(map(escape_latex, _wrapped(*column))) for column in columns]
+    headings = [
+        rf"\begin{{tabular}}[b]{{@{{}}r@{{}}}}{h}\end{{tabular}}" if r"\\" in h else h
+        for h in stacked
+    ]
+    rows = zip(map(escape_latex, labels), *(map(_cell, cells) for _, cells in columns), strict=True)
+    return [
+        rf"\begin{{tabular}}{{l{'r' * len(columns)}}}",
+        r"\toprule",
+        " & ".join(["Method", *headings]) + r" \\",
+        r"\midrule",
+        *(" & ".join(row) + r" \\" for row in rows),
+        r"\bottomrule",
+        r"\end{tabular}}",
+    ]
+
+
+def _wrapped(heading: str, cells: list[Cell]) -> list[str]:
+    """Break a heading that is wider than its cells, but never within "d = 10"."""
+    joined = heading.replace("rho = ", "ρ = ").replace(" = ", "\xa0=\xa0")
+    if ": " in joined:
+        return joined.split(": ", 1)
+    return textwrap.wrap(joined, max(map(len, cells)) + PADDING, break_long_words=False) or [""]
+
+
+def _width(heading: str, cells: list[Cell]) -> int:
+    return max(*map(len, cells), *map(len, _wrapped(heading, cells)))
+
+
+def _cell(cell: Cell) -> str:
+    plain = cell.plain.translate(_LATEX).replace(r" $\pm$ ", r"\,$\pm$\,")
+    return rf"\textbf{{{escape_latex(cell.bold)}}}{plain}" if cell.bold else plain

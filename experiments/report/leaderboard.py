@@ -1,0 +1,92 @@
+"""Ranking the methods over many tasks, when not every method ran every task."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from .decisions import MARGIN, Outcome, compare
+from .effects import Effect
+from .layout import ORACLE, UNWEIGHTED, in_order, leading_metrics
+from .results import Case, Results
+
+WEIGHT_METRICS = ("ase", "nmse", "error")
+# Unweighted is the truth there, so no method could beat it.
+UNRANKED_TASKS = ("no_shift",)
+
+
+@dataclass(frozen=True)
+class Board:
+    """The ranking on one kind of task. `ranks` has the best first."""
+
+    name: str
+    tasks: dict[str, list[Case]]
+    ranks: dict[str, float]
+    outcomes: dict[tuple[str, str], Outcome]  # of the better ranked against the worse
+
+    @property
+    def cases(self) -> list[Case]:
+        return [case for cases in self.tasks.values() for case in cases]
+
+    def groups(self) -> list[list[str]]:
+        """Return the longest runs of neighbours in which none is shown to beat one below it."""
+        order, groups, reached = list(self.ranks), [], 0
+        for start in range(len(order)):
+            end = start + 1
+            while end < len(order) and all(
+                self.outcomes[above, order[end]] is not Outcome.LOWER for above in order[start:end]
+            ):
+                end += 1
+            if end > max(reached, start + 1):
+                groups.append(order[start:end])
+            reached = max(reached, end)
+        return groups
+
+
+def rank_methods(results: Results) -> list[Board]:
+    """Rank on the tasks that score the ratio, and apart on those that use it as weights."""
+    kinds: dict[str, dict[str, list[Case]]] = {"Ratios": {}, "Weights": {}}
+    for task, metric in leading_metrics(results.records).items():
+        if task not in UNRANKED_TASKS:
+            kind = "Weights" if metric in WEIGHT_METRICS else "Ratios"
+            kinds[kind][task] = results.cases(task, metric)
+    boards = [_board(name, tasks, results) for name, tasks in kinds.items()]
+    return [board for board in boards if len(board.ranks) > 1]
+
+
+def entrants(results: Results, cases: Sequence[Case]) -> list[str]:
+    return in_order({record.method for case in cases for record in results.of(case)} - {ORACLE})
+
+
+def against_none(results: Results, cases: Sequence[Case]) -> dict[str, tuple[Effect, Outcome]]:
+    """Compare each method with Unweighted, pooled over the settings of one task."""
+    effects = {
+        method: effect
+        for method in entrants(results, cases)
+        if method != UNWEIGHTED and (effect := results.pooled(cases, method, UNWEIGHTED))
+    }
+    return {method: (effects[method], outcome) for method, outcome in compare(effects).items()}
+
+
+def _board(name: str, tasks: dict[str, list[Case]], results: Results) -> Board:
+    entries = [method for cases in tasks.values() for method in entrants(results, cases)]
+    methods = [method for method in in_order(entries) if entries.count(method) > len(tasks) / 2]
+    cases = [case for own in tasks.values() for case in own]
+    ranks = dict.fromkeys(methods, 1.0)
+    for first, second in combinations(methods, 2):
+        share = _share_lost(results, cases, first, second)
+        ranks[first] += share
+        ranks[second] += 1 - share
+    ranks = dict(sorted(ranks.items(), key=lambda item: round(item[1], 9)))
+    effects = {pair: results.pooled(cases, *pair) for pair in combinations(ranks, 2)}
+    return Board(name, tasks, ranks, compare(effects))
+
+
+def _share_lost(results: Results, cases: Sequence[Case], first: str, second: str) -> float:
+    """Return how often `first` loses on the samples that both met. A tie counts as half."""
+    gaps, weights = results.shared(cases, first, second)
+    if not len(gaps):
+        return 0.5
+    lost = 0.5 + 0.5 * np.sign(gaps) * (np.abs(gaps) > MARGIN)
+    return float(weights @ np.nanmean(lost, axis=1))

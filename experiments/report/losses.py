@@ -1,0 +1,91 @@
+"""Results that go against this project: its own estimator's losses, and the weak tasks."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .claims.cases import ASE_METRICS, means_row
+from .decisions import Outcome, compare
+from .effects import Effect
+from .layout import ORACLE, UNWEIGHTED, leading_metrics
+from .leaderboard import WEIGHT_METRICS, entrants
+from .results import Case, Results
+from .wording import Row, format_ratio
+
+OURS = "logistic_ppdre"
+ORACLE_COLUMN = "The true weights' error is"
+BEATEN_COLUMN = "Shown to be lower"
+
+
+def logistic_by_task(results: Results) -> list[Row]:
+    """Set LogisticPPDRE against its strongest rival on each task, pooled over the settings."""
+    rows = []
+    for task, metric in leading_metrics(results.records).items():
+        cases = results.cases(task, metric)
+        rivals = [method for method in entrants(results, cases) if method != OURS]
+        effects = {m: effect for m in rivals if (effect := results.pooled(cases, OURS, m))}
+        if effects:
+            strongest = max(effects, key=lambda method: effects[method].value)
+            row: Row = {"Task": results.task_label(task)}
+            rows.append(row | _against(results, effects, strongest))
+    return rows
+
+
+def logistic_losses(results: Results) -> tuple[list[Row], int]:
+    """Return the cases where LogisticPPDRE failed or lacks the lowest mean, and how many it met.
+
+    No weights at all count as a rival; the true weights do not.
+    """
+    rows: list[Row] = []
+    n_contested = 0
+    for case in _every_case(results):
+        own = [record for record in results.of(case) if record.method == OURS]
+        means = results.means(case)
+        rivals = means.drop([OURS, ORACLE], errors="ignore").sort_values(kind="stable")
+        if not own or rivals.empty:
+            continue
+        n_contested += 1
+        n_failed = sum(not record.ok for record in own)
+        if rivals.iloc[0] >= means.get(OURS, np.inf) and not n_failed:
+            continue
+        effects = {m: effect for m in rivals.index if (effect := results.effect(case, OURS, m))}
+        row = means_row(results, case, [OURS]) | _against(results, effects, rivals.index[0])
+        rows.append(row | ({"Failed": f"{n_failed} of {len(own)} seeds"} if n_failed else {}))
+    return rows, n_contested
+
+
+def true_weights_against_none(results: Results) -> list[Row]:
+    """Compare the two reference rows wherever weights serve a downstream model."""
+    pair = (ORACLE, UNWEIGHTED)
+    cases = [
+        case
+        for case in _every_case(results)
+        if case.metric in (*WEIGHT_METRICS, *ASE_METRICS) and results.effect(case, *pair)
+    ]
+    effects = {j: results.effect(case, *pair) for j, case in enumerate(cases)}
+    return [
+        means_row(results, cases[j], pair)
+        | {"Ratio": format_ratio(effects[j]), ORACLE_COLUMN: outcome}
+        for j, outcome in compare(effects).items()
+    ]
+
+
+def _against(results: Results, effects: dict[str, Effect], strongest: str) -> Row:
+    outcomes = compare(effects)
+    lower = [results.label(m) for m, outcome in outcomes.items() if outcome is Outcome.HIGHER]
+    return {
+        "Strongest rival": results.label(strongest),
+        "Ours ÷ its": format_ratio(effects.get(strongest)),
+        "Ours is": outcomes.get(strongest, Outcome.MISSING),
+        BEATEN_COLUMN: ", ".join(lower),
+    }
+
+
+def _every_case(results: Results) -> Sequence[Case]:
+    """Every setting under its leading metric and, where weights are used, their own error."""
+    cases = []
+    for task, leading in (leading_metrics(results.records) | {"runtime": "fit_seconds"}).items():
+        metrics = [*(ASE_METRICS if leading == "ase" else [leading])]
+        for metric in metrics + ["rmsle"] * (leading in WEIGHT_METRICS):
+            cases += results.cases(task, metric)
+    return cases

@@ -1,0 +1,120 @@
+"""The tables that span tasks: the leaderboard, and each method against Unweighted."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from ..sweep.stale import Stale
+from . import notes
+from .decisions import MIN_EFFECT, Outcome
+from .layout import UNWEIGHTED, in_order
+from .leaderboard import Board, against_none, entrants
+from .results import Case, Results
+from .wording import ABSENT, Bold, Row, format_number, format_ratio, listed, ratio_columns
+
+LEADERBOARD, TASK_ERRORS = "leaderboard", "task_errors"
+TIMED = Case("runtime", {"d": 30}, "fit_seconds")
+PARTIAL_SIGN = "‡"
+
+_KINDS = {"Ratios": "score the ratio itself", "Weights": "use the ratio as weights"}
+_COLUMNS = (
+    f"Rank: the mean over tasks, settings and seeds, where errors within {MIN_EFFECT:.0%} tie; 1 "
+    "is best, and the first is bold if it beats Unweighted. Error: the geometric mean, as a "
+    "multiple of Unweighted's, and its 95% interval. Helps: the tasks on which the "
+    "method is shown to beat Unweighted."
+)
+_PARTIAL = (
+    f"{PARTIAL_SIGN}: sat out some of these tasks. Each pair of methods is ranked on the tasks "
+    "that both ran, but this method's error is an average over fewer tasks than the others'."
+)
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A table whose cells are already worded. `data` has its numbers, for the CSV file."""
+
+    name: str
+    title: str
+    rows: list[Row]
+    data: list[Row]
+    notes: list[str]
+    warnings: list[str]
+
+
+def build_sheets(results: Results, boards: Sequence[Board], stale: Sequence[Stale]) -> list[Sheet]:
+    records = results.records
+    remarks = [*notes.profiles(records), *notes.stale(records, stale)]
+    sheets = [
+        Sheet(name, title, rows, data, [*own, *remarks], notes.unlike_runs(records))
+        for name, title, (rows, data, own) in [
+            (LEADERBOARD, "Leaderboard", _leaderboard(results, boards)),
+            (TASK_ERRORS, "Error against Unweighted, by task", _task_errors(results, boards)),
+        ]
+    ]
+    return [sheet for sheet in sheets if sheet.rows]
+
+
+def _leaderboard(
+    results: Results, boards: Sequence[Board]
+) -> tuple[list[Row], list[Row], list[str]]:
+    rows: dict[str, Row] = {m: {"Method": results.label(m)} for b in boards for m in b.ranks}
+    data, remarks = [], []
+    for board in boards:
+        for method, cells, numbers in _standings(results, board):
+            rows[method] |= cells
+            data.append(numbers)
+        tasks = listed(map(results.task_label, board.tasks))
+        remarks.append(f"{board.name}: the tasks that {_KINDS[board.name]} ({tasks}).")
+    remarks.append(_COLUMNS)
+    if len(seconds := results.means(TIMED)):
+        for method, row in rows.items():
+            row["Seconds"] = format_number(seconds[method], 2) if method in seconds else ABSENT
+        remarks.append(f"Seconds: to tune and fit at d = {TIMED.parameters['d']}.")
+    if any(PARTIAL_SIGN in str(cell) for row in rows.values() for cell in row.values()):
+        remarks.append(_PARTIAL)
+    if any(set(entrants(results, b.cases)) | set(rows) != set(b.ranks) for b in boards):
+        remarks.append(
+            "A method is ranked only if it ran more than half of the tasks of that kind."
+        )
+    return list(rows.values()), data, remarks
+
+
+def _standings(results: Results, board: Board) -> Iterator[tuple[str, Row, Row]]:
+    by_task = [against_none(results, cases) for cases in board.tasks.values()]
+    entered = [entrants(results, cases) for cases in board.tasks.values()]
+    for place, (method, rank) in enumerate(board.ranks.items()):
+        n_tasks = sum(method in methods for methods in entered)
+        outcomes = [found[method][1] for found in by_task if method in found]
+        tested = [outcome for outcome in outcomes if outcome is not Outcome.MISSING]
+        n_helped = tested.count(Outcome.LOWER)
+        effect = results.pooled(board.cases, method, UNWEIGHTED)
+        written = f"{rank:.1f}" + PARTIAL_SIGN * (n_tasks < len(board.tasks))
+        leads = not place and board.outcomes.get((method, UNWEIGHTED)) is Outcome.LOWER
+        cells: Row = {
+            f"{board.name}: rank": Bold(written) if leads else written,
+            f"{board.name}: error": "1" if method == UNWEIGHTED else format_ratio(effect),
+            f"{board.name}: helps": f"{n_helped} of {len(tested)}" if tested else ABSENT,
+        }
+        names: Row = {"kind": board.name.lower(), "method": method, "label": results.label(method)}
+        counts: Row = {"n_tasks": n_tasks, "n_helped": n_helped if tested else math.nan}
+        yield method, cells, names | {"rank": rank} | ratio_columns(effect) | counts
+
+
+def _task_errors(
+    results: Results, boards: Sequence[Board]
+) -> tuple[list[Row], list[Row], list[str]]:
+    rows: dict[str, Row] = {}
+    data = []
+    for task, cases in (item for board in boards for item in board.tasks.items()):
+        for method, (effect, outcome) in against_none(results, cases).items():
+            label, cell = results.label(method), format_ratio(effect)
+            row = rows.setdefault(method, {"Method": label})
+            row[results.task_label(task)] = Bold(cell) if outcome is Outcome.LOWER else cell
+            names: Row = {"task": task, "method": method, "label": label}
+            data.append(names | ratio_columns(effect) | {"outcome": outcome})
+    remark = (
+        "The geometric mean over a task's settings and seeds, as a multiple of Unweighted's "
+        f"error, and its 95% interval. Bold: shown to beat it by {MIN_EFFECT:.0%}, with "
+        "Holm's correction within a column."
+    )
+    return [rows[method] for method in in_order(rows)], data, [remark]

@@ -1,0 +1,49 @@
+"""Numbers and lists as a reader sees them."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import TypeAlias
+
+from .effects import Effect
+
+Row: TypeAlias = dict[str, str | float]
+ABSENT = "–"
+WIN_SIGN = "★"
+
+
+class Bold(str):
+    """A cell of a table that is set in bold."""
+
+
+def format_number(value: float, digits: int) -> str:
+    if value == 0:
+        return "0"
+    if 10 ** (digits - 1) <= abs(value) < 1e5:
+        return f"{value:.0f}"
+    return f"{value:#.{digits}g}".removesuffix(".")
+
+
+def format_ratio(effect: Effect | None) -> str:
+    """Write a log ratio as a ratio, with its interval."""
+    if effect is None:
+        return ABSENT
+    logs = (effect.value, *effect.interval()) if effect.testable else (effect.value,)
+    value, *limits = (format_number(math.exp(log), 3) for log in logs)
+    return f"{value} ({' to '.join(limits)})" if limits else value
+
+
+def listed(names: Iterable[str]) -> str:
+    *first, last = names
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def ratio_columns(effect: Effect | None) -> Row:
+    """Return a ratio and its interval as the columns of a CSV file."""
+    low, high = effect.interval() if effect and effect.testable else (math.nan, math.nan)
+    logs = {"ratio": effect.value if effect else math.nan, "ratio_low": low, "ratio_high": high}
+    return {name: math.exp(log) for name, log in logs.items()}
+
+
+def columns_of(rows: Sequence[Row]) -> list[str]:
+    fullest_first = sorted(rows, key=len, reverse=True)
+    return list(dict.fromkeys(name for row in fullest_first for name in row))

@@ -1,0 +1,84 @@
+"""The results page, beyond the claims."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from ppdre.experiments.report import coverage, losses
+from ppdre.experiments.report.claims.cases import SHIFT_CASES, WEIGHT_CASES
+from ppdre.experiments.report.page import results_page
+from ppdre.experiments.report.results import Results
+
+OURS = losses.OURS
+
+
+def test_losses_name_the_winners_and_count_failures(made_up, failing):
+    first, second, third, fourth = ([case] for case in SHIFT_CASES[:4])
+    records = made_up({OURS: 2, "gaussian": 1, "unweighted": 1.5, "ulsif": 3}, first)
+    records += made_up({OURS: 2, "oracle": 0, "ulsif": 3}, second)
+    records += failing(made_up({OURS: 2, "ulsif": 3}, third), OURS)
+    records += made_up({OURS: 2, "ulsif": 1.98}, fourth)
+    (beaten, failed, tied), n_cases = losses.logistic_losses(Results(records))
+    assert n_cases == 4
+    assert beaten[losses.BEATEN_COLUMN] == "gaussian, unweighted"
+    assert failed["Failed"] == "1 of 5 seeds"
+    assert (tied["Ours is"], tied[losses.BEATEN_COLUMN]) == ("tie", "")
+
+
+def test_worse_weights_are_a_loss_even_if_the_weighted_fit_is_better(made_up):
+    records = made_up({OURS: 1, "ulsif": 2}, SHIFT_CASES[:1])
+    for record in records:
+        record.metrics["rmsle"] = 3 - record.metrics["nmse"]
+    (loss,), n_cases = losses.logistic_losses(Results(records))
+    assert (loss["Case"], n_cases) == ("covariate_shift (table=abalone): rmsle", 2)
+
+
+def test_a_task_is_pooled_against_the_strongest_rival(made_up):
+    records = made_up({OURS: 1, "ulsif": 2, "knn": 3}, SHIFT_CASES[:1], noise=0)
+    records += made_up({OURS: 8, "ulsif": 1, "knn": 3}, SHIFT_CASES[1:2], noise=0)
+    (row,) = losses.logistic_by_task(Results(records))
+    assert (row["Strongest rival"], row["Ours ÷ its"]) == ("ulsif", "2.00 (2.00 to 2.00)")
+
+
+@pytest.mark.parametrize(("oracle", "word"), [(1, "lower"), (2, "tie"), (3, "higher")])
+def test_true_weights_against_none(made_up, oracle, word):
+    records = made_up({"oracle": oracle, "unweighted": 2}, SHIFT_CASES[:1] + WEIGHT_CASES)
+    (row,) = losses.true_weights_against_none(Results(records))
+    assert row[losses.ORACLE_COLUMN] == word
+
+
+def test_says_who_sat_out_what(wide_run):
+    records = [r for r in wide_run if (r.method, r.parameters.get("p")) != ("tre", 20)]
+    found = dict(row.values() for row in coverage.sat_out(Results(records)))
+    assert found.keys() == {"fdre", "tre", "kmm", "entropy_balancing", "balanced_weights"}
+    assert (found["fdre"], found["tre"]) == ("chasms", "information (2 of 6 settings)")
+    assert found["kmm"] == "chasms, information and natural_shift"
+
+
+def test_says_which_records_were_reused(made_up):
+    records = made_up({"ulsif": 1, "gaussian": 1}, SHIFT_CASES[:1])
+    assert "Reused" not in results_page(Results(records))
+    records[1:5] = [replace(record, verified="key") for record in records[1:5]]
+    (row,) = coverage.reused(Results(records))
+    assert list(row.values()) == ["ulsif", "4", "covariate_shift"]
+    assert "4 of the records were reused" in results_page(Results(records))
+
+
+def test_counts_choices_on_each_edge_of_a_grid(made_up):
+    records = made_up({"ulsif": 1, "gaussian": 1}, SHIFT_CASES[:1], 4)
+    for record, place in zip(records, ["low", "high", "high", "inside"], strict=False):
+        record.chosen["grid_edges"] = {"bandwidth": place}
+    (row,) = coverage.grid_edges(Results(records))
+    assert list(row.values()) == ["ulsif", "bandwidth", "4", "25%", "50%"]
+    assert "## Choices on the edge of a grid" in results_page(Results(records))
+
+
+def test_page_survives_infinite_errors_and_keeps_labels_as_text(made_up):
+    levels = {"ppdre": 1, "rrnd": np.inf, "ulsif": np.inf, "kliep": 0, OURS: 1, "mine": 0.5}
+    records = made_up(levels, SHIFT_CASES)
+    records = [replace(r, method_label="<b>a|b</b>") if r.method == "mine" else r for r in records]
+    page = results_page(Results(records))
+    assert r"\<b\>a\|b\</b\>" in page
+    assert "<b>" not in page
+    assert "nan" not in page
