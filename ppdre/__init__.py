@@ -8,16 +8,19 @@ __version__ = version("ppdre")
 
 # Names load on first use, so that `ppdre --help` need not wait for scikit-learn or matplotlib.
 _MODULE_OF = {
+    "Comparison": "._compare",
     "Diagnosis": "._weights.diagnosis",
     "DoseResponse": "._answers.curve",
     "Estimate": "._answers.estimate",
     "InformationEstimate": "._answers.information",
     "LogisticPPDRE": "._estimators.logistic",
+    "OutcomeChange": "._answers.comparison.outcome",
     "OverlapWarning": "._tables.encoding",
     "PPDRE": "._estimators.published",
     "RatioEstimator": ".interface",
     "TwoSampleResult": "._answers.two_sample",
     "calibration_weights": "._weights.calibration",
+    "compare": "._compare",
     "diagnose": "._weights.sample_diagnostics",
     "diagnose_treatment": "._weights.treatment_diagnostics",
     "dose_response": "._answers.dose",
@@ -33,6 +36,7 @@ _MODULE_OF = {
 
 if TYPE_CHECKING:
     from . import plots as plots
+    from ._answers.comparison.outcome import OutcomeChange as OutcomeChange
     from ._answers.curve import DoseResponse as DoseResponse
     from ._answers.dose import dose_response as dose_response
     from ._answers.effect import treatment_effect as treatment_effect
@@ -43,6 +47,8 @@ if TYPE_CHECKING:
     from ._answers.mean import target_mean as target_mean
     from ._answers.two_sample import TwoSampleResult as TwoSampleResult
     from ._answers.two_sample import two_sample_test as two_sample_test
+    from ._compare import Comparison as Comparison
+    from ._compare import compare as compare
     from ._estimators.loading import load as load
     from ._estimators.logistic import LogisticPPDRE as LogisticPPDRE
     from ._estimators.published import PPDRE as PPDRE

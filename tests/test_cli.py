@@ -228,7 +228,8 @@ def test_the_page_stands_alone_and_text_stays_text():
     assert not re.search("<script|<b>|href|https?:", page)
     pictures = re.findall('src="data:image/svg\\+xml;base64,(.*?)"', page)
     assert len(pictures) == page.count("src=") >= 3
-    assert name in "".join(ElementTree.fromstring(base64.b64decode(pictures[-1])).itertext())
+    drawn = [ElementTree.fromstring(base64.b64decode(picture)).itertext() for picture in pictures]
+    assert any(name in "".join(texts) for texts in drawn)
 
 
 def test_no_shift():

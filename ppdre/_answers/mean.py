@@ -105,7 +105,7 @@ def target_mean(
     found = review_importance(samples, fitted)
     found = replace(found, warnings=(*messages, *found.warnings))
     name = short_name(column_label(values, "the values"))
-    result = weighted_mean(name, numbers, samples, fitted, found, outcome_model, rng)
+    result, _ = weighted_mean(name, numbers, samples, fitted, found, outcome_model, rng)
     warn(result.diagnosis.warnings)
     return result
 
@@ -118,8 +118,11 @@ def weighted_mean(
     found: Diagnosis,
     outcome_model: BaseEstimator | None,
     rng: np.random.Generator,
-) -> Estimate:
-    """`target_mean`, from weights that are already fitted and diagnosed."""
+) -> tuple[Estimate, Floats]:
+    """`target_mean`, from weights that are already fitted and diagnosed.
+
+    Also returns each row's part of the sampling error: the target's rows, then the source's.
+    """
     values, (target, source) = values[samples.source.kept], samples.pair
     shares = fitted.weights / len(source)
     at_source, at_target, bridge = _predictions(values, samples, shares, outcome_model, rng)
@@ -136,7 +139,7 @@ def weighted_mean(
     error = (error**2 + bridge.squared_bias) ** 0.5
     shift = float(correction - np.average(residuals, weights=fitted.unadjusted))
     limits = outcome_limits(values)
-    return Estimate(
+    estimate = Estimate(
         estimate=float(np.clip(average + correction, *limits)),
         standard_error=error,
         unadjusted=float(np.average(values, weights=source.weights)),
@@ -148,6 +151,7 @@ def weighted_mean(
         _freedom=freedom,
         _limits=limits,
     )
+    return estimate, influence
 
 
 def _predictions(

@@ -130,7 +130,7 @@ def two_sample_test(
     )
     samples.check_row_counts(2 * MIN_ROWS)
     pair = SamplePair(samples.source.sample, samples.target.sample)
-    result = held_out_test(pair, estimator, n_permutations, make_generator(random_state))
+    result, _ = held_out_test(pair, estimator, n_permutations, make_generator(random_state))
     accept_tables(result.estimator, samples.encoder)
     return result
 
@@ -140,8 +140,8 @@ def held_out_test(
     estimator: RatioEstimator | None,
     n_permutations: int,
     rng: np.random.Generator,
-) -> TwoSampleResult:
-    """`two_sample_test` on encoded rows."""
+) -> tuple[TwoSampleResult, SamplePair]:
+    """`two_sample_test` on encoded rows. Also returns the rows that were held out."""
     (first, unseen_first), (second, unseen_second) = (
         map(sample.take, rows) for sample, rows in zip(pair, _split(pair, rng), strict=True)
     )
@@ -160,7 +160,7 @@ def held_out_test(
     else:
         pvalue = max(design_pvalue(scores, held_out), 1 / (1 + n_permutations))
     auc = roc_auc_score(is_first, ranking, sample_weight=weights)
-    return TwoSampleResult(pvalue, float(auc), model)
+    return TwoSampleResult(pvalue, float(auc), model), held_out
 
 
 def design_pvalue(scores: Floats, pair: SamplePair) -> float:

@@ -37,19 +37,23 @@ def weights(source: Path, target: Path, output: Path, name: str, **flags: Any) -
 
 @main.command()
 @samples
-@output_option("The HTML page.")
+@output_option("The report, as one HTML page.", required=False)
+@click.option("--outcome", metavar="COLUMN", help="Estimate this column's mean in the target.")
+@click.option("--json", is_flag=True, help="Print the findings as JSON, in place of the summary.")
+@click.option(
+    "--fail-above",
+    type=click.FloatRange(0.5, 1, max_open=True),
+    metavar="AUC",
+    help="Exit with status 3 if the tables differ and the AUC is above this; 0.5 for any shift.",
+)
 @weighting
 @modelling
 @reading
-def compare(source: Path, target: Path, output: Path, **flags: Any) -> None:
-    """Report whether and how TARGET differs from SOURCE.
+def compare(source: Path, target: Path, output: Path | None, **flags: Any) -> None:
+    """Report whether TARGET differs from SOURCE, by how much, and which columns cause it."""
+    from .comparison import report_comparison
 
-    Writes one self-contained page with a test, the directions of the shift, and whether
-    weights can correct it.
-    """
-    from .commands import write_comparison
-
-    write_comparison(source, target, output, flags)
+    click.get_current_context().exit(report_comparison(source, target, output, flags))
 
 
 @main.command()

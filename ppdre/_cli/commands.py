@@ -4,18 +4,13 @@ from pathlib import Path
 
 import numpy as np
 
-from .._answers.two_sample import held_out_test
 from .._core.losses import ratio_from_log
 from .._tables.encoding.problems import counted
-from ..files import replacing
-from ..interface import MIN_ROWS
 from .analysis import Analysis, weighting_from
 from .console import speaking
 from .files import file_notes
 from .inputs import Flags, read_for_model, read_samples
 from .outputs import check_output, check_table_output, write_with_column
-
-N_PERMUTATIONS = 9999
 
 
 def write_weights(source: Path, target: Path, output: Path, name: str, flags: Flags) -> None:
@@ -60,21 +55,3 @@ def write_predictions(
             f"Wrote {output}: {counted(len(values), 'row')}, with {name!r} from {low:.3g} to "
             f"{high:.3g} (median {median:.3g}).",
         )
-
-
-def write_comparison(source: Path, target: Path, output: Path, flags: Flags) -> None:
-    from .page import render, verdict  # matplotlib is slow to import
-
-    check_output(output, source, target)
-    with speaking(flags["quiet"]) as console:
-        weighting = weighting_from(flags, console)
-        samples = read_samples(source, target, flags, console)
-        analysis = Analysis.run(samples, weighting, flags, console)
-        analysis.encoded.check_row_counts(2 * MIN_ROWS)
-        console.progress("Testing on held-out rows")
-        rng = np.random.default_rng(flags["seed"])
-        test = held_out_test(analysis.encoded.pair, weighting.estimator, N_PERMUTATIONS, rng)
-        page = render(source, target, analysis, test, console.warnings, flags["seed"])
-        with replacing(output.resolve()) as draft:
-            draft.write_text(page, encoding="utf-8", errors="replace")
-        console.say(*analysis.summary(), verdict(test), f"Wrote {output}.")

@@ -29,9 +29,9 @@ class _OrAuto(click.ParamType):  # type: ignore[type-arg]  # not generic in clic
         return None if value == AUTO else self.kind.convert(value, param, ctx)
 
 
-def output_option(text: str) -> Decorator:
+def output_option(text: str, required: bool = True) -> Decorator:
     path = click.Path(dir_okay=False, readable=False, writable=True, path_type=Path)
-    return click.option("-o", "--output", type=path, required=True, help=text)
+    return click.option("-o", "--output", type=path, required=required, help=text)
 
 
 def _together(*decorators: Decorator) -> Decorator:

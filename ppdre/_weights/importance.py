@@ -103,9 +103,16 @@ def importance_weights(
 def fit_importance(samples: TwoSamples, weighting: Weighting, seed: Seed) -> FittedWeights:
     """The models take tables like the source."""
     samples.check_row_counts(rows_needed(weighting.cross_fit))
+    weighting.exact_columns(samples.encoder)  # refuses unknown columns before the fit
+    ratio = FittedRatio.fit(weighting.estimator, samples.pair, weighting.cross_fit, seed)
+    return weights_from_ratio(samples, ratio, weighting, seed)
+
+
+def weights_from_ratio(
+    samples: TwoSamples, ratio: FittedRatio, weighting: Weighting, seed: Seed
+) -> FittedWeights:
     exact = weighting.exact_columns(samples.encoder)
     target, source = samples.pair
-    ratio = FittedRatio.fit(weighting.estimator, samples.pair, weighting.cross_fit, seed)
     weights = plain = normalized(ratio.at_denominator + np.log(source.weights))
     if weighting.balances:
         features = Features.fit([source, target], make_generator(seed))

@@ -4,8 +4,9 @@ With an `ax` of your own, pyplot is never imported. Give its figure `layout="con
 that long column names fit.
 """
 
+from ._comparisons import distribution
 from ._curves import dose_response
 from ._models import factor
 from ._weights import balance, weights
 
-__all__ = ["balance", "dose_response", "factor", "weights"]
+__all__ = ["balance", "distribution", "dose_response", "factor", "weights"]

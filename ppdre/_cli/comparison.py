@@ -1,0 +1,101 @@
+"""`ppdre compare`."""
+
+import json
+import shlex
+from pathlib import Path
+
+import click
+import numpy as np
+import pandas as pd
+
+from .._answers.comparison.evidence import LEVEL
+from .._answers.comparison.findings import Findings
+from .._answers.comparison.outcome import OutcomeValues
+from .._answers.comparison.ranking import SEPARATES
+from .._answers.comparison.report import as_dict, as_text
+from .._tables.encoding.problems import counted
+from .._tables.reading import tidy
+from .._weights.diagnosis import collecting, warn
+from .._weights.inputs import TwoSamples, check_row_count
+from ..interface import MIN_ROWS
+from .analysis import weighting_from
+from .console import speaking
+from .inputs import Flags, Samples, read_samples
+from .outputs import check_output
+
+SHIFTED = 3
+
+
+def report_comparison(source: Path, target: Path, output: Path | None, flags: Flags) -> int:
+    """Return the exit status."""
+    if output is not None:
+        check_output(output, source, target)
+    with speaking(flags["quiet"]) as console:
+        weighting = weighting_from(flags, console)
+        samples = read_samples(
+            source,
+            target,
+            flags,
+            console,
+            aside=[flags["outcome"]],
+            check=lambda samples: _check(samples, flags),
+            max_columns=None,  # rare levels are merged first
+        )
+        with collecting() as cautions:
+            options = {name: flags[name] for name in ("missing", "identifiers")}
+            encoded = TwoSamples.encode(samples.source, samples.target, **options)
+        console.progress("Comparing")
+        rng = np.random.default_rng(flags["seed"])
+        found = Findings._find(encoded, weighting, _outcome(samples, flags), cautions, rng)
+        warn(_with_flags(found))
+        notes = list(dict.fromkeys([*samples.notes, *found.notes]))
+        if output is not None:
+            from .._pages import comparison, frame  # matplotlib is slow to import
+
+            made = [f"Source: {source}. Target: {target}. Seed {flags['seed']}.", *notes]
+            page = comparison.comparison_page(
+                found, (source.name, target.name), made, console.warnings, samples.sheet.where
+            )
+            frame.save(page, output)
+        if flags["json"]:
+            record = as_dict(found) | {"warnings": console.warnings, "notes": notes}
+            click.echo(json.dumps(record, indent=1, allow_nan=False))
+        else:
+            console.say(as_text(found, notes=[_sizes(found), *notes]))
+            if output is not None:
+                console.say(f"Wrote {output}.")
+    limit = flags["fail_above"]
+    if limit is None or found.pvalue > LEVEL or max(found.auc, np.nextafter(0.5, 1)) <= limit:
+        return 0
+    click.echo(f"The shift is above --fail-above {limit:g}: AUC {found.auc:.3f}.", err=True)
+    return SHIFTED
+
+
+def _sizes(found: Findings) -> str:
+    return (
+        f"{found.diagnosis.n_source:,} source rows, {found.diagnosis.n_target:,} target rows, "
+        f"{counted(len(found.columns), 'column')}."
+    )
+
+
+def _check(samples: Samples, flags: Flags) -> None:
+    for role, frame in (("source", samples.source), ("target", samples.target)):
+        if len(frame) >= MIN_ROWS:  # fewer are refused already
+            check_row_count(role, len(frame), 2 * MIN_ROWS)
+    _outcome(samples, flags)
+
+
+def _outcome(samples: Samples, flags: Flags) -> OutcomeValues | None:
+    if flags["outcome"] is None:
+        return None
+    return OutcomeValues.read(samples.aside[0], samples.aside[1], tidy(flags["outcome"]))
+
+
+def _with_flags(found: Findings) -> list[str]:
+    """Name the flag that leaves out the columns which tell the tables apart."""
+    apart: pd.Index = found.columns.index[found.columns["role"] == SEPARATES]
+    flags = shlex.join(word for name in apart for word in ("--ignore", name))
+    return [
+        f"{text.removesuffix('.')}: pass {flags}." if text.startswith("No overlap in") else text
+        for text in found.warnings
+    ]
