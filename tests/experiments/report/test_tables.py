@@ -189,9 +189,9 @@ def test_status_estimates_the_rest_from_like_records():
     records = runs("ulsif", [1.0, None], wall_seconds=1800, threads=2, peak_memory_mb=1536)
     pending = [CellId("information", "p=2", "ulsif", seed) for seed in (2, 3, 4)]
     text = describe_status(
-        Run(records, [*pending, CellId("scale", "d=2", "rrnd", 0)], {}, []), "standard"
+        Run(records, [*pending, CellId("scale", "d=2", "mine", 0)], {}, []), "standard"
     )
     assert "failed: information [p=2] ulsif seed 1. ValueError" in text
     assert "pending: information [p=2] ulsif seeds 2-4" in text
     assert "about 3 core-hours for 3 cells, and 1.5 GB" in text
-    assert "no record yet of rrnd" in text
+    assert "no record yet of mine" in text
