@@ -1,6 +1,7 @@
 """`compare` and its result, which joins the findings to their page."""
 
 import html
+import warnings
 from dataclasses import dataclass
 from os import PathLike
 from typing import Any
@@ -14,7 +15,7 @@ from ._answers.comparison.report import as_dict, as_text
 from ._core.checks import make_generator
 from ._core.types import Groups, Seed, Table
 from ._tables.encoding.frames import as_grid
-from ._weights.diagnosis import collecting, warn, warning_lines
+from ._weights.diagnosis import warn, warning_lines
 from ._weights.inputs import TwoSamples
 from ._weights.weighting import Balance, Weighting
 from .interface import RatioEstimator
@@ -128,7 +129,7 @@ def compare(
 
     Examples
     --------
-    >>> import pandas as pd
+    >>> import numpy as np
     >>> rng = np.random.default_rng(0)
     >>> age = rng.normal(45, 12, 1000)
     >>> people = pd.DataFrame({"income": age + rng.normal(0, 8, 1000), "age": age})
@@ -140,7 +141,8 @@ def compare(
     values = None
     if outcome is not None:
         source, target, values = _without_outcome(source, target, str(outcome))
-    with collecting() as cautions:
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
         samples = TwoSamples.encode(
             source,
             target,
@@ -150,6 +152,7 @@ def compare(
             target_weight=target_weight,
             groups=groups,
         )
+    cautions = [str(w.message) for w in caught if issubclass(w.category, UserWarning)]
     result = Comparison._find(samples, weighting, values, cautions, make_generator(random_state))
     warn(result.warnings)
     return result

@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 from .._core.checks import check_integer, make_generator
 from .._core.samples import Sample, SamplePair
 from .._core.types import Floats, Groups, Seed, Table
-from .._weights.fitting import accept_tables, draw_seed, fit_copy
+from .._weights.fitting import accept_tables, column_limit, draw_seed, fit_copy
 from .._weights.inputs import TwoSamples
 from ..interface import MIN_ROWS, RatioEstimator
 from .estimate import sampling_error
@@ -127,6 +127,7 @@ def two_sample_test(
         target_weight=target_weight,
         groups=groups,
         roles=("a", "b"),
+        max_columns=column_limit(estimator),
     )
     samples.check_row_counts(2 * MIN_ROWS)
     pair = SamplePair(samples.source.sample, samples.target.sample)
