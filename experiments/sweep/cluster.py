@@ -48,7 +48,8 @@ class ClusterSweep:
         cells = [cell for cell in waiting if cell.blank.key not in held]
         unknown = [cell for cell in cells if cell.blank.experiment not in costs]
         if first and self.options.size_requests and len(unknown) > self._parallelism:
-            pilots = {cell.blank.experiment: cell for cell in reversed(unknown)}
+            unknown.sort(key=lambda cell: cell.blank.seed, reverse=True)
+            pilots = {cell.blank.experiment: cell for cell in unknown}  # each at its lowest seed
             cells = [c for c in cells if pilots.get(c.blank.experiment, c) is c]
         arrays = arrange(
             [None if c.blank.key in self.lost else costs.get(c.blank.experiment) for c in cells],
