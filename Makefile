@@ -16,7 +16,8 @@ TORCH_INDEX := https://download.pytorch.org/whl/$(TORCH)
 PUBLISHED := results/published
 EXPERIMENTS := tables table1 table2 table3 table4 figures extended
 
-.PHONY: install test docs smoke sweep $(EXPERIMENTS) data status publish check-published verify
+.PHONY: install test docs smoke sweep $(EXPERIMENTS) data status publish check-published
+.PHONY: verify test-lowest test-slurm
 # A sweep takes every core already.
 .NOTPARALLEL:
 
@@ -27,13 +28,17 @@ $(BIN)/ppdre-bench -m experiment=$(1) profile=$(2) "results_dir='$(RESULTS)'" \
 status=$$?; [ $$status -le 1 ] && $(BIN)/ppdre-report "$(RESULTS)/$(2)" && exit $$status
 endef
 
+# Installs into the environment $(1), at the versions in the file $(2).
+define install_into
+$(PYTHON) -m venv $(1)
+$(if $(TORCH),$(1)/bin/pip install --quiet --constraint $(2) --no-deps --index-url $(TORCH_INDEX) torch)
+$(1)/bin/pip install --quiet --constraint $(2) --editable ".[dev]"
+endef
+
 install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
-	$(if $(TORCH),$(BIN)/pip install --quiet --constraint constraints.txt --no-deps \
-		--index-url $(TORCH_INDEX) torch)
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	$(call install_into,.venv,constraints.txt)
 	touch $@
 
 test: install
@@ -42,6 +47,17 @@ test: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/pytest --numprocesses 2
+
+# The tests, with every dependency at its lower bound in pyproject.toml.
+test-lowest:
+	mkdir -p build
+	sed '1,/^\[project\]/d' pyproject.toml | grep -oE '[a-z0-9-]+>=[0-9.]+' | sed 's/>=/==/' \
+		>build/lowest.txt
+	$(call install_into,build/lowest,build/lowest.txt)
+	build/lowest/bin/pytest $(or $(ARGS),--numprocesses 2)
+
+test-slurm: install
+	MAX_ARRAY_SIZE=2 scripts/one_node_slurm.sh $(BIN)/python scripts/check_slurm.py
 
 docs: install
 	$(BIN)/mkdocs build --strict -f .mkdocs.yml
