@@ -47,8 +47,9 @@ class Board:
 def rank_methods(results: Results) -> list[Board]:
     """Rank on the tasks that score the ratio, and apart on those that use it as weights."""
     kinds: dict[str, dict[str, list[Case]]] = {"Ratios": {}, "Weights": {}}
+    measured = {(record.task, metric) for record in results.records for metric in record.metrics}
     for task, metric in leading_metrics(results.records).items():
-        if task not in UNRANKED_TASKS:
+        if task not in UNRANKED_TASKS and (task, metric) in measured:
             kind = "Weights" if metric in WEIGHT_METRICS else "Ratios"
             kinds[kind][task] = results.cases(task, metric)
     boards = [_board(name, tasks, results) for name, tasks in kinds.items()]

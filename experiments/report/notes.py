@@ -1,9 +1,10 @@
 """The notes under a table."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from operator import attrgetter
 
-from ..sweep.record import CellId, Record
+from ..sweep.record import REFERENCE_METHODS, CellId, Record
 from ..sweep.stale import Stale
 from .decisions import MIN_EFFECT
 from .effects import LEVEL, MIN_SEEDS
@@ -35,6 +36,10 @@ def marks(records: list[Record]) -> Iterator[str]:
         f"are paired t-tests of log errors at the {LEVEL:.0%} level, with Holm's correction for "
         "ties. Reference rows, and methods with a failed run, do not compete."
     )
+    rivals = (record for record in records if record.method not in REFERENCE_METHODS)
+    sizes = {(cell[:2], n) for cell, n in Counter(record.cell[:3] for record in rivals).items()}
+    if len(sizes) > len({setting for setting, _ in sizes}):
+        yield "The lowest mean is found on the seeds that every method ran."
     if n_seeds < 5:
         yield f"With {n_seeds} seeds the tests miss even large gaps."
 

@@ -52,6 +52,11 @@ def test_a_method_of_one_easy_task_is_not_ranked(made_up):
     assert "more than half of the tasks" in to_markdown(leaderboard(records))
 
 
+def test_a_task_with_no_known_metric_or_an_exact_unweighted_is_not_ranked(made_up):
+    unranked = [Case("mine", {}, "my_score"), Case("no_shift", {}, "rmsle")]
+    assert list(board(made_up(LEVELS, SCALE + unranked)).tasks) == ["scale"]
+
+
 def test_a_failed_run_loses_to_everyone(made_up, failing):
     assert board(failing(made_up(LEVELS, SCALE), "a")).ranks["a"] == pytest.approx(1 + 3 / 5)
 

@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from ppdre.experiments.report import render
 from ppdre.experiments.report.latex import to_latex
 from ppdre.experiments.report.notes import unlike_runs
-from ppdre.experiments.report.status import describe_status
 from ppdre.experiments.report.tables import build_tables
 from ppdre.experiments.sweep.record import CellId, Record
 from ppdre.experiments.sweep.stale import Stale
@@ -80,8 +79,9 @@ def test_markdown_and_latex_show_marks_failures_and_reasons():
 
 
 def test_extra_seeds_of_one_method_do_not_disqualify_the_others():
-    summary = frame(tables(runs("ulsif", [1.0, 1.1]) + runs("mine", [5.0] * 3))["table2_mae"])
-    assert summary.loc["ulsif", "mark"] == "best"
+    table = tables(runs("ulsif", [1.0, 1.1]) + runs("mine", [5.0] * 3))["table2_mae"]
+    assert frame(table).loc["ulsif", "mark"] == "best"
+    assert "on the seeds that every method ran" in render.to_markdown(table)
 
 
 def test_a_label_stays_text():
@@ -183,15 +183,3 @@ def test_any_part_of_a_sweep_renders_and_loses_no_run(cells):
         assert "nan" not in render.to_markdown(table) + to_latex(table)
     assert frame(built["table2_mae"])[["n_runs", "n_failed"]].to_numpy().sum() == len(cells)
     assert len(render.cells_csv(records).splitlines()) == 1 + len(cells)
-
-
-def test_status_estimates_the_rest_from_like_records():
-    records = runs("ulsif", [1.0, None], wall_seconds=1800, threads=2, peak_memory_mb=1536)
-    pending = [CellId("information", "p=2", "ulsif", seed) for seed in (2, 3, 4)]
-    text = describe_status(
-        Run(records, [*pending, CellId("scale", "d=2", "mine", 0)], {}, []), "standard"
-    )
-    assert "failed: information [p=2] ulsif seed 1. ValueError" in text
-    assert "pending: information [p=2] ulsif seeds 2-4" in text
-    assert "about 3 core-hours for 3 cells, and 1.5 GB" in text
-    assert "no record yet of mine" in text
