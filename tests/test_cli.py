@@ -246,6 +246,8 @@ def test_help_loads_no_numerical_library():
 
 def test_the_manual_runs_and_names_every_flag():
     manual = (Path(__file__).parents[1] / "docs/command.md").read_text(encoding="utf-8")
+    Path("margins.csv").write_text(re.findall("```csv\n(.*?)```", manual, flags=re.DOTALL)[0])
+    SOURCE.assign(trained=TARGET["x"] > 1, income=TARGET["x"]).to_csv("study.csv", index=False)
     examples = re.findall("^ppdre (.*)", manual, flags=re.MULTILINE)
     assert {example.split()[0] for example in examples} == set(main.commands)
     for example in examples:

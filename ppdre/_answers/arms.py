@@ -7,7 +7,7 @@ import pandas as pd
 
 from .._core.types import Table
 from .._tables.encoding.problems import listed, quoted
-from .._weights.inputs import level_name, single_column
+from .._weights.inputs import level_key, level_name, single_column
 
 UNTREATED_WORDS = {
     "control",
@@ -44,7 +44,7 @@ def treated_rows(treatment: Table, treated: object) -> tuple[pd.Series, str, str
 
 def _named(treated: object, values: list[object], names: list[str]) -> int:
     for arm in (0, 1):
-        if values[arm] == treated or names[arm] == treated:
+        if values[arm] == treated or level_key(names[arm]) == level_key(treated):
             return arm
     raise ValueError(
         f"treated is {quoted(treated)}, but the treatment's values are {listed(names)}."

@@ -107,14 +107,14 @@ class DoseResponse:
         return np.clip(centre - margin, *self._limits), np.clip(centre + margin, *self._limits)
 
     def __repr__(self) -> str:
+        messages = self.diagnosis.warnings if self.diagnosis else ()
+        return "\n".join([*self._lines(), *warning_lines(messages)])
+
+    def _lines(self) -> list[str]:
         treatment, outcome = map(short_name, self._names)
         what = "Mean" if self.quantile is None else f"The {self.quantile:g} quantile"
-        lines = [
-            f"{what} of {outcome} at each dose of {treatment}",
-            self._table().to_string(index=False),
-            *warning_lines(self.diagnosis.warnings if self.diagnosis else ()),
-        ]
-        return "\n".join(lines)
+        title = f"{what} of {outcome} at each dose of {treatment}"
+        return [title, self._table().to_string(index=False)]
 
     @property
     def _has_band(self) -> bool:

@@ -11,14 +11,14 @@ from .._core.spline_basis import SplineBasis
 from .._core.types import Seed, Table
 from .._tables.encoding.alignment import check_same_rows
 from .._weights.diagnosis import collecting, warn
-from .._weights.fitting import draw_seed, rows_needed
+from .._weights.fitting import column_limit, draw_seed, rows_needed
 from .._weights.inputs import Study, check_row_count, column_label, numeric_column, one_sample
 from .._weights.stabilized import fit_stabilized, review_study
 from .._weights.weighting import Balance, Weighting
 from ..interface import RatioEstimator
 from .curve import DoseResponse, WeightedSpline
 from .estimate import outcome_limits
-from .outcome import check_outcome_model
+from .outcome import check_outcome_model, restated_outcome
 from .robust_curve import Heights, model_curve, ridge_curve
 
 N_RESAMPLES = 50
@@ -134,9 +134,11 @@ def dose_response(
                 sample_weight=sample_weight,
                 groups=groups,
                 outcome=outcomes,
+                max_columns=column_limit(estimator),
             )
         fitted = fit_stabilized(study, weighting, rng, RATIO_POWER if study.arms is None else 1)
         found = review_study(study, fitted)
+        messages += restated_outcome(study, outcomes[study.covariates.kept])
         found = replace(found, warnings=(*messages, *found.warnings))
         warn(found.warnings)
         rows, used = study.covariates, fitted.weights

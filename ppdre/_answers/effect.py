@@ -16,7 +16,7 @@ from .._tables.encoding.problems import quoted
 from .._weights.balancing import BESIDE_A_REGRESSION
 from .._weights.diagnosis import collecting, short_name, warn
 from .._weights.features import Features, Kind
-from .._weights.fitting import FittedRatio, draw_seed, rows_needed
+from .._weights.fitting import FittedRatio, column_limit, draw_seed, rows_needed
 from .._weights.inputs import Study, check_row_count, column_label, numeric_column
 from .._weights.stabilized import balanced_arms, review_study
 from .._weights.weighting import Balance, FittedWeights, Weighting
@@ -31,6 +31,7 @@ from .outcome import (
     check_outcome_model,
     fits_by_fold,
     fold_numbers,
+    restated_outcome,
 )
 from .regressors import Regressors
 from .ridge import Ridge
@@ -126,6 +127,7 @@ def treatment_effect(
             sample_weight=sample_weight,
             groups=groups,
             outcome=outcomes,
+            max_columns=column_limit(estimator),
         )
     study, outcomes = replace(study, arm_names=names[::-1]), outcomes[study.covariates.kept]
     _check_arms(study, cross_fit)
@@ -145,7 +147,8 @@ def treatment_effect(
     error = (error**2 + bridge.squared_bias) ** 0.5
     shift = correction - float(_signed_shares(study, fitted.unadjusted) @ residuals)
     found = review_study(study, fitted)
-    messages += found.warnings + moved_by_adjustments(fitted, shift, error)
+    messages += restated_outcome(study, outcomes) + found.warnings
+    messages += moved_by_adjustments(fitted, shift, error)
     warn(messages)
     reach = np.ptp(outcome_limits(outcomes))
     treatment_name, outcome_name = (

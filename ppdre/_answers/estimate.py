@@ -48,17 +48,18 @@ class Estimate:
         return float(low), float(high)
 
     def __repr__(self) -> str:
+        return "\n".join([*self._lines(), *warning_lines(self.diagnosis.warnings)])
+
+    def _lines(self) -> list[str]:
         found, text = self.diagnosis, partial(rounded, error=self.standard_error)
-        lines = [
+        return [
             self.description,
             f"Estimate                {text(self.estimate)}",
             f"Standard error          {text(self.standard_error)}",
             f"95% interval            {' to '.join(map(text, self.interval()))}",
             f"Unadjusted              {text(self.unadjusted)}",
             f"Effective sample size   {found.effective_sample_size:,.0f} of {found.n_source:,}",
-            *warning_lines(found.warnings),
         ]
-        return "\n".join(lines)
 
 
 def rounded(value: float, error: float) -> str:

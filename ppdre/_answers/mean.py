@@ -12,6 +12,7 @@ from .._tables.encoding.alignment import check_same_rows
 from .._weights.balancing import BESIDE_A_REGRESSION
 from .._weights.diagnosis import Diagnosis, collecting, short_name, warn
 from .._weights.features import Features, chunks
+from .._weights.fitting import column_limit
 from .._weights.importance import fit_importance, review_importance
 from .._weights.inputs import TwoSamples, column_label, numeric_column
 from .._weights.weighting import Balance, FittedWeights, Weighting
@@ -99,6 +100,7 @@ def target_mean(
             source_weight=source_weight,
             target_weight=target_weight,
             groups=groups,
+            max_columns=column_limit(estimator),
         )
     rng = make_generator(random_state)
     fitted = fit_importance(samples, weighting, rng)

@@ -10,11 +10,15 @@ from sklearn.utils.validation import has_fit_parameter
 
 from .._core.samples import Sample
 from .._core.types import Floats, Integers
+from .._tables.encoding.problems import listed
 from .._weights.fitting import draw_seed
+from .._weights.inputs import Study
 from .ridge import Ridge
 
 RIDGE_FOLDS, MODEL_FOLDS = 10, 5
 MIN_GROUPS = 5
+CHECKED_ROWS = 3000
+EXACT_FIT = 0.01  # residuals, in the outcome's standard deviations
 
 
 def check_outcome_model(model: object) -> None:
@@ -26,6 +30,26 @@ def check_outcome_model(model: object) -> None:
             "outcome_model must be a scikit-learn regressor, such as "
             f"HistGradientBoostingRegressor(), also for an outcome of 0 and 1; got {model!r}."
         )
+
+
+def restated_outcome(study: Study, outcomes: Floats) -> tuple[str, ...]:
+    """Warn of covariates that add up to the outcome, as weights before and after do to a gain."""
+    stride = slice(None, None, 1 + len(outcomes) // CHECKED_ROWS)
+    rows, values = (
+        part[stride] - part[stride].mean(axis=0) for part in (study.sample.rows, outcomes)
+    )
+    if len(rows) < 2 * rows.shape[1] or not np.ptp(values):
+        return ()
+    scaled = rows / np.maximum(np.linalg.norm(rows, axis=0), 1e-300)
+    values = values / np.linalg.norm(values)
+    slopes = np.linalg.lstsq(scaled, values)[0]
+    if np.linalg.norm(values - scaled @ slopes) > EXACT_FIT:
+        return ()
+    names = np.array(study.encoder.encoded_names)[np.abs(slopes) > 0.1 * np.abs(slopes).max()]
+    return (
+        f"The outcome follows from {listed(names)} almost exactly, which leaves no room for an "
+        "effect. Leave out every covariate that was measured after the treatment.",
+    )
 
 
 def fold_numbers(

@@ -6,33 +6,64 @@ from typing import Any
 import click
 
 from .console import OneLineErrors
-from .options import INPUT, modelling, output_option, reading, samples, weighting
+from .options import INPUT, design, modelling, output_option, reading, samples, study, weighting
 
 
 @click.group(cls=OneLineErrors, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="ppdre")
 def main() -> None:
-    """Compare two tables, and weight the rows of one so that it resembles the other.
+    """Compare two tables, weight one so that it resembles the other, or estimate an effect.
 
-    Tables are CSV, TSV or Parquet files with the same column names, in any order.
+    Tables are CSV, TSV or Parquet files. Their columns are matched by name.
     """
 
 
 @main.command()
-@samples
+@click.argument("source", type=INPUT)
+@click.argument("target", type=INPUT, required=False)
 @output_option("The source's rows with their weights: .csv, .tsv or .parquet.")
 @click.option("--name", default="weight", show_default=True, help="Name of the added column.")
+@click.option("--margins", type=INPUT, help="In place of TARGET: a table of column, level, value.")
+@click.option("--bounds", type=(float, float), metavar="LOW HIGH", help="Limits, with --margins.")
+@design
 @weighting
 @modelling
 @reading
-def weights(source: Path, target: Path, output: Path, name: str, **flags: Any) -> None:
-    """Weight the rows of SOURCE so that they resemble TARGET.
+def weights(
+    source: Path, target: Path | None, margins: Path | None, output: Path, name: str, **flags: Any
+) -> None:
+    """Weight the rows of SOURCE so that they resemble TARGET, or match known margins.
 
     The weights have mean 1. The rows, their order and the text of their cells are kept.
     """
+    if margins is not None and target is None:
+        from .calibration import write_calibrated
+
+        return write_calibrated(source, margins, output, name, flags)
+    if margins is not None or target is None:
+        raise click.UsageError("Give either TARGET or --margins.")
+    if flags["bounds"]:
+        raise click.UsageError("--bounds applies to --margins. With TARGET, use --clip.")
     from .commands import write_weights
 
-    write_weights(source, target, output, name, flags)
+    return write_weights(source, target, output, name, flags)
+
+
+@main.command()
+@click.argument("table", type=INPUT)
+@study
+@output_option("A report with plots of balance and overlap, as one HTML page.", required=False)
+@weighting
+@modelling
+@reading
+def effect(table: Path, output: Path | None, **flags: Any) -> None:
+    """Estimate the effect of a treatment, or the curve of a dose.
+
+    It adjusts for every other column of TABLE, or for those that --columns and --ignore leave.
+    """
+    from .effect import report_effect
+
+    report_effect(table, output, flags)
 
 
 @main.command()
@@ -46,6 +77,7 @@ def weights(source: Path, target: Path, output: Path, name: str, **flags: Any) -
     metavar="AUC",
     help="Exit with status 3 if the tables differ and the AUC is above this; 0.5 for any shift.",
 )
+@design
 @weighting
 @modelling
 @reading
@@ -59,6 +91,7 @@ def compare(source: Path, target: Path, output: Path | None, **flags: Any) -> No
 @main.command()
 @samples
 @output_option("The model, for `ppdre predict` or ppdre.load.")
+@design
 @modelling
 @reading
 def fit(source: Path, target: Path, output: Path, **flags: Any) -> None:

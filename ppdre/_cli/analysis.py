@@ -1,20 +1,26 @@
-"""The fit and diagnosis that `weights`, `fit` and `compare` share, and their summary."""
+"""The fit and diagnosis that `weights` and `fit` share, and their summary."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
 from typing import Self, cast
 
+import click
 import pyarrow as pa
 
 from .._core.types import Floats
 from .._estimators.logistic import LogisticPPDRE
 from .._tables.encoding.problems import counted
+from .._tables.reading import tidy
 from .._weights.diagnosis import Diagnosis, short_name, warn
 from .._weights.fitting import rows_needed
 from .._weights.importance import fit_importance, review_importance
 from .._weights.inputs import TwoSamples
 from .._weights.weighting import Weighting
 from .console import Console, wrapped
-from .inputs import Flags, Samples
+from .design import design_columns, two_sample_design
+from .inputs import Flags, Samples, read_samples
 
 SHOWN_FACTORS = 5
 
@@ -28,7 +34,38 @@ def weighting_from(flags: Flags, console: Console) -> Weighting:
         verbose=console.live,
     )
     adjustments = {name: flags[name] for name in ("cross_fit", "clip", "temper") if name in flags}
-    return Weighting(estimator, balance="clip" in flags, **adjustments)
+    if flags.get("balance") and flags["no_balance"]:
+        raise click.UsageError("Give either --balance or --no-balance.")
+    return Weighting(estimator, balance=not flags.get("no_balance", True), **adjustments)
+
+
+def with_exact_columns(weighting: Weighting, samples: Samples, flags: Flags) -> Weighting:
+    """`--balance` splits at commas, unless the whole text is a column's name."""
+    given = [tidy(text) for text in flags.get("balance", ())]
+    lists = [[text] if text in samples.source else text.split(",") for text in given]
+    return replace(
+        weighting, balance=[n.strip() for each in lists for n in each] or weighting.balance
+    )
+
+
+def adjustment_notes(weighting: Weighting) -> Iterator[str]:
+    if weighting.cross_fit:
+        yield f"Cross-fitted in {weighting.cross_fit} folds."
+    if weighting.exact:
+        yield f"Balanced exactly on {', '.join(map(str, weighting.exact))}."
+    if weighting.temper != 1:
+        yield f"Weights tempered with the power {weighting.temper:g}."
+    if weighting.clip:
+        yield f"Weights clipped at {weighting.clip:g}."
+
+
+def read_pair(
+    source: Path, target: Path, flags: Flags, console: Console, adds: str | None = None
+) -> Samples:
+    check = partial(two_sample_design, flags=flags)
+    return read_samples(
+        source, target, flags, console, adds=adds, check=check, **design_columns(flags)
+    )
 
 
 @dataclass(frozen=True)
@@ -46,7 +83,9 @@ class Analysis:
     def run(cls, samples: Samples, weighting: Weighting, flags: Flags, console: Console) -> Self:
         pa.default_memory_pool().release_unused()  # the target's text, which numpy cannot reuse
         options = {name: flags[name] for name in ("missing", "identifiers")}
+        options |= two_sample_design(samples, flags)
         encoded = TwoSamples.encode(samples.source, samples.target, **options)
+        weighting = with_exact_columns(weighting, samples, flags)
         encoded.check_row_counts(rows_needed(weighting.cross_fit))
         console.progress("Fitting the ratio")
         fitted = fit_importance(encoded, weighting, flags["seed"])
@@ -54,7 +93,14 @@ class Analysis:
         diagnosis = review_importance(encoded, fitted)
         warn(diagnosis.warnings)
         model = cast(LogisticPPDRE, fitted.estimators[0])
-        return cls(samples, encoded, weighting, fitted.weights, model, diagnosis)
+        return cls(
+            samples,
+            encoded,
+            weighting,
+            encoded.source.for_every_row(fitted.weights),
+            model,
+            diagnosis,
+        )
 
     @property
     def sizes(self) -> str:
@@ -62,19 +108,6 @@ class Analysis:
             f"{self.diagnosis.n_source:,} source rows, {self.diagnosis.n_target:,} target rows, "
             f"{counted(len(self.model._encoder.parts), 'column')}."
         )
-
-    @property
-    def notes(self) -> list[str]:
-        """Everything that was done to the tables or to the weights."""
-        folds, temper, clip = self.weighting.cross_fit, self.weighting.temper, self.weighting.clip
-        notes = list(self.samples.notes)
-        if folds:
-            notes.append(f"Cross-fitted in {folds} folds; the factors shown are the first fold's.")
-        if temper != 1:
-            notes.append(f"Weights tempered with the power {temper:g}.")
-        if clip:
-            notes.append(f"Weights clipped at {clip:g}.")
-        return notes
 
     def summary(self) -> list[str]:
         found = self.diagnosis
@@ -89,8 +122,9 @@ class Analysis:
         )
         return [
             self.sizes,
-            *map(wrapped, self.notes),
+            *map(wrapped, [*self.samples.notes, *adjustment_notes(self.weighting)]),
             "",
+            *["The first fold's ratio:"] * bool(self.weighting.cross_fit),
             *factors,
             "",
             f"Effective sample size   {size:,.0f} of {n_rows:,} ({size / n_rows:.0%})",

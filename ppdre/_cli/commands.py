@@ -6,10 +6,10 @@ import numpy as np
 
 from .._core.losses import ratio_from_log
 from .._tables.encoding.problems import counted
-from .analysis import Analysis, weighting_from
+from .analysis import Analysis, read_pair, weighting_from
 from .console import speaking
 from .files import file_notes
-from .inputs import Flags, read_for_model, read_samples
+from .inputs import Flags, read_for_model
 from .outputs import check_output, check_table_output, write_with_column
 
 
@@ -17,7 +17,7 @@ def write_weights(source: Path, target: Path, output: Path, name: str, flags: Fl
     check_table_output(output, source, target)
     with speaking(flags["quiet"]) as console:
         weighting = weighting_from(flags, console)
-        samples = read_samples(source, target, flags, console, adds=name)
+        samples = read_pair(source, target, flags, console, adds=name)
         analysis = Analysis.run(samples, weighting, flags, console)
         console.progress(f"Writing {output}")
         write_with_column(samples.sheet, name, analysis.weights, output)
@@ -27,7 +27,7 @@ def write_weights(source: Path, target: Path, output: Path, name: str, flags: Fl
 def write_model(source: Path, target: Path, output: Path, flags: Flags) -> None:
     check_output(output, source, target)
     with speaking(flags["quiet"]) as console:
-        samples = read_samples(source, target, flags, console)
+        samples = read_pair(source, target, flags, console)
         analysis = Analysis.run(samples, weighting_from(flags, console), flags, console)
         analysis.model.save(output.resolve())
         console.say(

@@ -18,8 +18,9 @@ from .._tables.reading import tidy
 from .._weights.diagnosis import collecting, warn
 from .._weights.inputs import TwoSamples, check_row_count
 from ..interface import MIN_ROWS
-from .analysis import weighting_from
+from .analysis import weighting_from, with_exact_columns
 from .console import speaking
+from .design import design_columns, two_sample_design
 from .inputs import Flags, Samples, read_samples
 from .outputs import check_output
 
@@ -37,13 +38,15 @@ def report_comparison(source: Path, target: Path, output: Path | None, flags: Fl
             target,
             flags,
             console,
-            aside=[flags["outcome"]],
+            **design_columns(flags, flags["outcome"]),
             check=lambda samples: _check(samples, flags),
             max_columns=None,  # rare levels are merged first
         )
+        weighting = with_exact_columns(weighting, samples, flags)
+        design = two_sample_design(samples, flags)
         with collecting() as cautions:
             options = {name: flags[name] for name in ("missing", "identifiers")}
-            encoded = TwoSamples.encode(samples.source, samples.target, **options)
+            encoded = TwoSamples.encode(samples.source, samples.target, **options, **design)
         console.progress("Comparing")
         rng = np.random.default_rng(flags["seed"])
         found = Findings._find(encoded, weighting, _outcome(samples, flags), cautions, rng)
@@ -83,6 +86,7 @@ def _check(samples: Samples, flags: Flags) -> None:
         if len(frame) >= MIN_ROWS:  # fewer are refused already
             check_row_count(role, len(frame), 2 * MIN_ROWS)
     _outcome(samples, flags)
+    two_sample_design(samples, flags)
 
 
 def _outcome(samples: Samples, flags: Flags) -> OutcomeValues | None:

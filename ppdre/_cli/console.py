@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import Any
 
 import click
@@ -16,6 +17,11 @@ from ..files import described
 
 LINE_WIDTH = 100
 INTERRUPTED = 130
+FLAGS = {
+    'estimand="overlap" of treatment_effect': "given by --estimand overlap",
+    "with treated=": "with --treated",
+    "set bounds": "set --bounds",
+}
 
 
 class OneLineErrors(click.Group):
@@ -61,7 +67,7 @@ class Console:
     def warnings(self) -> list[str]:
         """Each distinct warning so far, with flags in place of Python's arguments."""
         texts = dict.fromkeys(str(warning.message) for warning in self.caught)
-        return [t.replace("clip=10 or temper=0.5", "--clip 10 or --temper 0.5") for t in texts]
+        return [reduce(lambda text, pair: text.replace(*pair), FLAGS.items(), t) for t in texts]
 
     def progress(self, text: str) -> None:
         if not self.quiet:

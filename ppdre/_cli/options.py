@@ -60,9 +60,34 @@ def _choice(flag: str, choices: list[str], text: str) -> Decorator:
 
 samples = _together(click.argument("source", type=INPUT), click.argument("target", type=INPUT))
 
+
+def _column(flag: str, text: str, required: bool = False) -> Decorator:
+    return click.option(flag, metavar="COLUMN", required=required, help=text)
+
+
+_groups = _column("--groups", "Rows with one label here are repeats of one person or unit.")
+
+design = _together(
+    _column("--source-weight", "The source's design weights."),
+    _column("--target-weight", "The target's design weights."),
+    _groups,
+)
+
+study = _together(
+    _column("--treatment", "Two values, or a numeric dose.", required=True),
+    _column("--outcome", "Numbers, or true and false.", required=True),
+    _choice("--estimand", ["ate", "att", "atc", "overlap"], "The rows to average the effect over."),
+    click.option("--treated", metavar="LABEL", help="The value that means treated."),
+    click.option("--quantile", type=float, help="Give this quantile's curve, not the mean's."),
+    _column("--sample-weight", "Design weights."),
+    _groups,
+)
+
 weighting = _together(
+    _repeatable("--balance", "A,B", "Match these columns exactly."),
+    click.option("--no-balance", is_flag=True, help="Use the plain ratio."),
     click.option("--clip", type=float, help="Largest weight allowed, above 1."),
-    click.option("--temper", type=float, default=1.0, help="Power of the ratio, from 0 to 1."),
+    click.option("--temper", type=float, default=1.0, help="Power of the weights, from 0 to 1."),
     click.option(
         "--cross-fit",
         type=click.IntRange(min=2),

@@ -11,7 +11,7 @@ from ..interface import RatioEstimator
 from ..normalization import normalized
 from .diagnosis import Diagnosis, warn
 from .features import Features
-from .fitting import FittedRatio, accept_tables, rows_needed
+from .fitting import FittedRatio, accept_tables, column_limit, rows_needed
 from .inputs import TwoSamples
 from .measures import independent_rows
 from .sample_diagnostics import REMEDY, examine_samples, sample_gaps
@@ -94,6 +94,7 @@ def importance_weights(
         source_weight=source_weight,
         target_weight=target_weight,
         groups=groups,
+        max_columns=column_limit(estimator),
     )
     fitted = fit_importance(samples, weighting, random_state)
     warn(review_importance(samples, fitted, forest=False).warnings)

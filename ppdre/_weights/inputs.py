@@ -1,5 +1,6 @@
 """Encoding what the application functions are given, once and in their own words."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -218,6 +219,16 @@ def column_label(column: Table, default: str) -> str:
 
 def level_name(value: object) -> str:
     return f"{value:.15g}" if isinstance(value, float) else str(value)
+
+
+def level_key(level: object) -> str:
+    """Name a level so that 1, 1.0 and "1" are one, as are True and "TRUE"."""
+    text = level_name(level).strip()
+    return (
+        text.capitalize()
+        if text.lower() in ("true", "false")
+        else re.sub(r"^(-?\d+)\.0+$", r"\1", text)
+    )
 
 
 def single_column(role: str, values: Table) -> pd.Series:

@@ -1,6 +1,5 @@
 """A target that is known only by shares, counts or means, as constraints on a sample's rows."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real
@@ -11,7 +10,7 @@ import pandas as pd
 
 from .._core.types import Floats
 from .._tables.encoding.problems import counted, listed, quoted
-from .inputs import level_name, numeric_column
+from .inputs import level_key, numeric_column
 from .weighting import column_name
 
 Margins: TypeAlias = Mapping[Any, float | Mapping[Any, float] | pd.Series] | pd.DataFrame
@@ -88,7 +87,7 @@ def _mean(name: str, column: pd.Series, goal: object) -> Margin:
 
 def _shares(name: str, column: pd.Series, goal: Mapping[Any, float] | pd.Series) -> Margin:
     place = f"The margin of {quoted(name)}"
-    levels, amounts = [_key(level) for level, _ in goal.items()], [v for _, v in goal.items()]
+    levels, amounts = [level_key(level) for level, _ in goal.items()], [v for _, v in goal.items()]
     if repeated := pd.Index(levels)[pd.Index(levels).duplicated()].tolist():
         raise ValueError(f"{place} has {listed(repeated)} twice.")
     for level, amount in zip(levels, amounts, strict=True):
@@ -102,7 +101,7 @@ def _shares(name: str, column: pd.Series, goal: Mapping[Any, float] | pd.Series)
             f"Column {quoted(name)} is missing in {counted(n_missing, 'row')}. Fill them in, or "
             "give them a level of their own in the table and in the margins."
         )
-    seen, shares = [_key(value) for value in distinct], np.array(amounts, dtype=float) / total
+    seen, shares = [level_key(value) for value in distinct], np.array(amounts, dtype=float) / total
     if lacking := [
         level for level, s in zip(levels, shares, strict=True) if s and level not in seen
     ]:
@@ -117,16 +116,6 @@ def _shares(name: str, column: pd.Series, goal: Mapping[Any, float] | pd.Series)
             "0 gives its rows no weight."
         )
     return Margin(name, (positions[codes][:, None] == np.arange(len(levels))) - shares, total)
-
-
-def _key(level: object) -> str:
-    """Name a level so that 1, 1.0 and "1" are one, as are True and "TRUE"."""
-    text = level_name(level).strip()
-    return (
-        text.capitalize()
-        if text.lower() in ("true", "false")
-        else re.sub(r"^(-?\d+)\.0+$", r"\1", text)
-    )
 
 
 def _check_totals(totals: dict[str, float]) -> None:

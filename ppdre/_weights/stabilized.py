@@ -13,7 +13,7 @@ from ..interface import RatioEstimator
 from ..normalization import normalized
 from .diagnosis import Diagnosis, warn
 from .features import Features, Kind
-from .fitting import FittedRatio, draw_seed, rows_needed
+from .fitting import FittedRatio, column_limit, draw_seed, rows_needed
 from .inputs import Study, check_row_count
 from .measures import independent_rows
 from .treatment_diagnostics import REMEDY, examine_study, treatment_gaps
@@ -74,6 +74,7 @@ def stabilized_weights(
         identifiers=identifiers,
         sample_weight=sample_weight,
         groups=groups,
+        max_columns=column_limit(estimator),
     )
     fitted = fit_stabilized(study, weighting, make_generator(random_state))
     warn(review_study(study, fitted, forest=False).warnings)
