@@ -176,6 +176,7 @@ def test_arrays_have_no_identifiers_and_match_by_position():
     ("first", "second", "message"),
     [
         (frame([1.0]), pd.DataFrame({"d": [1.0]}), "lacks 'c' and also has 'd'"),
+        (frame([1.0]), pd.DataFrame({"C": [1.0]}), "letter case matters"),
         (np.ones((2, 2)), np.ones((2, 3)), "columns differ: denominator has 3, numerator has 2"),
         (pd.DataFrame([[1, 2]], columns=[1, "1"]), None, "duplicate columns named '1'"),
         (pd.DataFrame({"c": ["a"], "c=a": [1]}), None, "encoded as 'c=a'"),
@@ -201,6 +202,19 @@ def test_arrays_have_no_identifiers_and_match_by_position():
 def test_errors_name_their_cause(first, second, message):
     with pytest.raises(ValueError, match=message):
         encoded(first, second)
+
+
+def test_one_error_lists_every_problem():
+    first, second = halves("id", np.arange(100))
+    first = first.assign(x=np.nan, size=1.5, note="a")
+    with pytest.raises(ValueError, match="lacks 'note'") as caught:
+        TableEncoder.fit(first, second.assign(size="big"))
+    assert [line.split("'")[1] for line in str(caught.value).splitlines()] == [
+        "note",
+        "size",
+        "id",
+        "x",
+    ]
 
 
 def test_a_changed_kind_is_refused_at_prediction():

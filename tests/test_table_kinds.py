@@ -8,8 +8,10 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
+import ppdre
 from ppdre import LogisticPPDRE
 from ppdre._tables.encoding import TableEncoder
+from ppdre.baselines import LinearLogistic
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -54,6 +56,45 @@ def test_reordered_polars_columns_are_no_shift():
     model = LogisticPPDRE(random_state=0).fit(table[:200], backwards)
     np.testing.assert_allclose(model.predict(backwards), 1, atol=0.2)
     pd.testing.assert_frame_equal(model.transform(backwards), model.transform(table[200:]))
+
+
+def application_results(first, second, column):
+    """Every application function on two tables, or on the first and two of its `column`s."""
+    quick = {"estimator": LinearLogistic(penalty=1.0), "random_state": 0}
+    outcome, dose, arm = map(column, (OUTCOME, DOSE, DOSE > 0))
+    weights = ppdre.importance_weights(first, second, source_weight=column(1 + DOSE**2), **quick)
+    return [
+        *weights,
+        ppdre.diagnose(first, second, column(weights)).effective_sample_size,
+        ppdre.two_sample_test(first, second, **quick).auc,
+        ppdre.kl_divergence(first, second, **quick).estimate,
+        ppdre.target_mean(outcome, first, second, **quick).estimate,
+        ppdre.compare(first, second, random_state=0).auc,
+        *ppdre.calibration_weights(first, {"color": {"red": 0.6, "blue": 0.4}}),
+        ppdre.mutual_information(dose, first, **quick).estimate,
+        *ppdre.stabilized_weights(dose, first, groups=column(np.arange(80) // 2), **quick),
+        ppdre.treatment_effect(arm, outcome, first, **quick).estimate,
+        ppdre.diagnose_treatment(arm, first, column(weights)).effective_sample_size,
+        ppdre.dose_response(dose, outcome, first, **quick)(0.0),
+    ]
+
+
+OUTCOME, DOSE, *SIZES = np.random.default_rng(0).normal(size=(4, 80))
+FIRST, SECOND = ({"size": size, "color": ["red", "blue"] * 40} for size in SIZES)
+
+
+@pytest.fixture(scope="module")
+def in_pandas():
+    return application_results(pd.DataFrame(FIRST), pd.DataFrame(SECOND), pd.Series)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize(
+    ("library", "column"), [("polars", pl.Series), ("pyarrow", pa.array), ("records", np.array)]
+)
+def test_the_application_functions_take_them_too(library, column, in_pandas):
+    first, second = map(LIBRARIES[library], (FIRST, dict(reversed(SECOND.items()))))
+    np.testing.assert_allclose(application_results(first, second, column), in_pandas)
 
 
 def test_what_is_no_table_yet_is_refused():

@@ -114,7 +114,7 @@ def read_for_model(
         if left_out := [name for name in parts if name in names and name not in wanted]:
             raise InputError(f"The model needs the columns {listed(left_out)}.")
         if absent := [name for name in parts if files.kept and name not in names]:
-            raise InputError(f"{path} lacks the columns {listed(absent)}.")
+            raise InputError(f"{path} lacks the columns {listed(absent)}; it has {listed(names)}.")
         levelled = [name for name, part in parts.items() if isinstance(part, LevelColumn)]
         numbers = [name for name, part in parts.items() if getattr(part, "kind", None) == NUMBERS]
         return Selection(list(parts), categories=levelled, numbers=numbers, offers=[])

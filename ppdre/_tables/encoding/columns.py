@@ -150,7 +150,14 @@ def shared_kind(pair: Sequence[Values]) -> str:
 
 def warn_if_missing_in_one(pair: Sequence[Values]) -> None:
     for values, other in (pair, pair[::-1]):
-        if values.n_missing and not other.n_missing:
+        if values.kind == NOTHING != other.kind:
+            warn_of_overlap(
+                f"No overlap in column {quoted(values.name)}: it is missing in every row of "
+                f"{values.role}, so it alone tells the samples apart. {LEAVE_OUT}",
+                values.name,
+                separates=True,
+            )
+        elif values.n_missing and not other.n_missing:
             warn_of_overlap(
                 f"No overlap in column {quoted(values.name)}: it is missing in "
                 f"{counted(values.n_missing, 'row')} of {values.role} and never in {other.role}."

@@ -63,6 +63,8 @@ def by_name(
     extra = [name for name in grid.columns if name not in expected]
     differences = [f"lacks {listed(absent)}"] if absent else []
     differences += [f"also has {listed(extra)}"] if extra else []
+    if {name.casefold() for name in absent} & {name.casefold() for name in extra}:
+        differences[-1] += " (letter case matters)"
     if differences:
         raise ColumnMismatchError(
             f"The columns of {role} differ from those of {origin}: it {' and '.join(differences)}.",

@@ -14,6 +14,7 @@ SEEN_ROWS = 500
 MAX_EXTRA_ROWS = 3
 MIN_ROWS_OF_LABELS = 20
 RARE_SHARE = 0.05
+NO_UNIT = {"", "-", "–", "—"}
 # What SurveyMonkey and Qualtrics write under each question.
 SURVEY_MARK = re.compile(r'(Open-Ended )?Response|\{"ImportId":.*')
 
@@ -46,6 +47,9 @@ def check_first_rows(sheet: Sheet, header_line: int, set_apart: bool) -> None:
     top = zip(*(column[: min(MAX_EXTRA_ROWS, len(column) - 1)] for column in columns), strict=True)
     rows = list(takewhile(lambda row: _could_be_names(row, columns), top))
     if not rows:
+        first = [column[0].as_py().strip() for column in sheet.cells.columns if len(column) > 1]
+        if len(first) > 1 and set(first) <= NO_UNIT:
+            sheet.doubt_rows(range(1), _more_header_rows(sheet, 1, first, evident=False))
         return
     quantities = [_are_quantities(column[len(rows) :]) for column in columns]
     labels = [_are_labels(column[len(rows) :]) for column in columns]

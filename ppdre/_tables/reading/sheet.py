@@ -15,7 +15,7 @@ from .options import FileFormat, ReadError
 
 MAX_MISSING_MARKS = 3
 # A word, or a spreadsheet's error. With a digit, as in <5 or 3+, it says something of the value.
-MAY_MEAN_MISSING = r"#DIV/0!|[^0-9\x00-\x1f]{1,40}"
+MAY_MEAN_MISSING = r"#DIV/0!|[^\d\x00-\x1f]{1,40}"
 
 
 @dataclass
