@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ppdre.experiments.tasks.regression import RegressionTable
 from ppdre.tables import ReadError, read_table
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -243,3 +244,11 @@ def test_any_hundred_years_can_be_stated(column, first, offsets):
     cells = [f"31/12/{year % 100:02}" for year in years] + ["31/12/2065"]
     days = column(cells, century=f"x={first}", date_order="dmy")
     assert [day.year for day in days] == [*years, 2065]
+
+
+def test_a_task_takes_the_options(tmp_path):
+    rows = "".join(f"Jan {2000 + j},31/01/{j:02},{j % 7}\n" for j in range(20, 80))
+    (tmp_path / "t.csv").write_text("month,born,y\nWhen?,Born?,Score\n" + rows)
+    options = {"header_rows": 2, "date_format": {"month": "%b %Y"}, "century": "born=1900"}
+    features, _ = RegressionTable(str(tmp_path / "t.csv"), "y", options).load()
+    np.testing.assert_allclose(features[:, 0], features[:, 1], atol=1e-3)

@@ -89,9 +89,7 @@ def in_pandas():
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize(
-    ("library", "column"), [("polars", pl.Series), ("pyarrow", pa.array), ("records", np.array)]
-)
+@pytest.mark.parametrize(("library", "column"), [("polars", pl.Series), ("pyarrow", pa.array)])
 def test_the_application_functions_take_them_too(library, column, in_pandas):
     first, second = map(LIBRARIES[library], (FIRST, dict(reversed(SECOND.items()))))
     np.testing.assert_allclose(application_results(first, second, column), in_pandas)

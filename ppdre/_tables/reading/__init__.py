@@ -64,4 +64,7 @@ def _with_keywords(remedy: str) -> str:
             value = repr(shlex.split(value)[0])
         return f"{name}: {value}".strip()
 
-    return FLAG.sub(keyword, remedy)
+    worded = FLAG.sub(keyword, remedy)
+    return re.sub(
+        "na: (.* na: .*)(?= if they)", lambda m: f"na: [{m[1].replace(' na:', ',')}]", worded
+    )

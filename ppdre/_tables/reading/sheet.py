@@ -14,6 +14,7 @@ from ..errors import flag
 from .options import FileFormat, ReadError
 
 MAX_MISSING_MARKS = 3
+ROWS_PER_LEVEL = 10
 # A word, or a spreadsheet's error. With a digit, as in <5 or 3+, it says something of the value.
 MAY_MEAN_MISSING = r"#DIV/0!|[^\d\x00-\x1f]{1,40}"
 
@@ -86,7 +87,7 @@ class TextColumn:
             return doubt
         meanings = {"categories": " if the column holds labels", "ignore": ""}
         offers = [f"pass {flag(way, self.name)}{meanings[way]}" for way in self.ways_out]
-        few = self.text.nunique() <= FEW_LEVELS
+        few = self.text.nunique() <= max(FEW_LEVELS, len(self.text) / ROWS_PER_LEVEL)
         ways = [way for way in self.ways_out if few or way == "ignore"]
         fix = {way: [self.name] for way in ways[:1]}
         return self.error(wrong, problem, ", or ".join([correction, *offers]) + ".", fix)
