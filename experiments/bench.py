@@ -4,6 +4,8 @@ import logging
 import sys
 from pathlib import Path
 
+from ppdre.files import described
+
 from .sweep.record import SweepError
 
 REFUSED, INTERRUPTED = 2, 130
@@ -38,7 +40,7 @@ def main() -> None:
     try:
         sys.exit(0 if sweep(arguments.overrides, config_dir) else 1)
     except (SweepError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
+        print(f"Error: {described(error)}", file=sys.stderr)
         sys.exit(REFUSED)
     except KeyboardInterrupt:
         print("Interrupted. The same command takes up where this one stopped.", file=sys.stderr)

@@ -6,6 +6,8 @@ from tempfile import TemporaryDirectory
 
 import click
 
+from ppdre.files import described
+
 from .bench import log_to_stderr
 from .sweep import published
 from .sweep.agreement import TOLERANCE, gaps
@@ -52,7 +54,7 @@ def main(
                 chosen = _choose(records, current, minutes, seed)
                 faults = list(_run_again(chosen, current, tolerance))
     except (SweepError, OSError) as error:
-        raise click.ClickException(str(error)) from error
+        raise click.ClickException(described(error)) from error
     if faults:
         listed = "".join(f"\n- {fault}" for fault in faults)
         raise click.ClickException(

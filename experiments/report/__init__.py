@@ -4,6 +4,8 @@ from pathlib import Path
 
 import click
 
+from ppdre.files import described
+
 from ..sweep.record import SweepError
 from ..sweep.store import INCOMING_FILE, Run, load_run
 
@@ -56,7 +58,7 @@ def main(
     except ModuleNotFoundError as error:
         raise click.ClickException(f"{error}. Install ppdre with its extra `bench`.") from error
     except (SweepError, OSError) as error:
-        raise click.ClickException(str(error)) from error
+        raise click.ClickException(described(error)) from error
 
 
 def _explain_empty(run: Run, folder: Path) -> str:

@@ -25,6 +25,8 @@ from filelock import FileLock, Timeout
 from omegaconf import DictConfig
 from threadpoolctl import threadpool_limits
 
+from ppdre.files import described
+
 from . import fitting
 from .cells import Cell
 from .fingerprint import source_digest
@@ -96,7 +98,7 @@ def run_cell(batch_file: Path, index: int) -> bool:
     except Timeout:
         return False
     except (OSError, SweepError, ValueError) as error:
-        outcome = f"no record. {error}"
+        outcome = f"no record. {described(error)}"
     with suppress(OSError):
         _show_progress(batch_file, batch, f"{cell.blank.cell}: {outcome.strip()}")
     return True
