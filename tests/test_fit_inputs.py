@@ -10,6 +10,7 @@ from sklearn.decomposition import PCA
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
+import ppdre
 from ppdre import LogisticPPDRE
 from ppdre.baselines import GaussianPlugIn
 
@@ -66,6 +67,9 @@ WIDE = pd.DataFrame({name: pd.Categorical(np.arange(20_000) % 900) for name in "
     "call",
     [
         partial(LogisticPPDRE().fit, WIDE, WIDE),
+        partial(ppdre.importance_weights, WIDE, WIDE),
+        partial(ppdre.two_sample_test, WIDE, WIDE),
+        partial(ppdre.stabilized_weights, np.sin(WIDE.index), WIDE),
     ],
 )
 def test_too_many_columns_are_refused_before_they_are_allocated(call):

@@ -1,5 +1,7 @@
 """One run lists every problem, and the command line that it gives runs in a shell."""
 
+import ast
+import inspect
 import re
 import shlex
 import subprocess
@@ -10,6 +12,7 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
+import ppdre
 from ppdre._cli import main
 
 N_ROWS = 60
@@ -123,6 +126,54 @@ def test_what_no_flag_mends_comes_first_and_hides_nothing_in_the_other_file():
     assert first.startswith("1. a.csv, line 2 has 3 cells")
     assert "'id' looks like an identifier" in second
     assert advice.startswith("No flag deals with the first.")
+
+
+def test_effect_lists_every_problem():
+    outcome = np.random.default_rng(5).normal(size=N_ROWS)
+    columns = {"arm": ["drug", "placebo"], "given": [1, 0], "y": outcome, "id": range(N_ROWS)}
+    effect = ["effect", "a.csv", "--treatment", "arm", "--outcome", "y"]
+    write(text(0, **columns, age=[30, "unknown", 50]), "")
+    assert "--missing indicator --ignore id,given --na unknown" in follow(refusal(effect))
+    write(text(0, arm=["a", "b", "c"], y=[1, ""], g=["u", ""]), "")
+    assert "has 3 problems" in refusal([*effect, "--groups", "g"])
+
+
+def test_margins_list_every_problem():
+    margins = ["weights", "a.csv", "--margins", "b.csv", "--bounds", "0.2", "3", "-o", "out.csv"]
+    source = text(0, city=["Zürich", "Bern"], weight=[70])
+    write(source, "column,level,value\ncity,Zürich,60\ncity,Bern,40\n".encode("cp1252"))
+    assert "--bounds 0.2 3.0 --encoding auto --encoding cp1252" in follow(refusal(margins))
+    write(source, "column,level,value\ncity,Basel,1\nx,,99\n")
+    assert "has 3 problems" in refusal(margins)
+
+
+def test_warnings_name_flags_that_work():
+    units = np.random.default_rng(0).normal(size=(2, 2, N_ROWS // 3))
+    write(*(text(0, x=x, y=y, year=[j]) for j, (x, y) in enumerate(units)))
+    warned = " ".join(CliRunner().invoke(main, WEIGHTS).stderr.split())
+    assert "Leave it out with --ignore year." in warned
+    assert warned.count("pass --groups COLUMN") == 1
+
+
+def messages(folder):
+    """Every text in the source that is no docstring."""
+    for path in folder.rglob("*.py"):
+        nodes = list(ast.walk(ast.parse(path.read_text(encoding="utf-8"))))
+        docstrings = [node.value for node in nodes if isinstance(node, ast.Expr)]
+        texts = [
+            node for node in nodes if isinstance(node, ast.Constant) and node not in docstrings
+        ]
+        yield from (node.value for node in texts if isinstance(node.value, str))
+
+
+def test_every_flag_and_argument_that_a_message_names_exists():
+    said = "\n".join(messages(Path(ppdre.__file__).parent))
+    options = [option for command in main.commands.values() for option in command.params]
+    flags = {"--help", *(flag for option in options for flag in option.opts)}
+    assert set(re.findall(r"(?<![\w(-])--[a-z][a-z-]+", said)) <= flags
+    functions = [getattr(ppdre, name) for name in ppdre.__all__ if name.islower()]
+    arguments = {name for function in functions for name in inspect.signature(function).parameters}
+    assert set(re.findall(r"(?:[Pp]ass|with|[Uu]se|[Ss]et) ([a-z_]+)=", said)) <= arguments
 
 
 def test_predict_names_only_its_own_flags():

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from .._tables.encoding.problems import counted
 from .._tables.reading import Selection, Sheet, tidy, typed_frame
 from .._weights.calibration import calibration_weights
-from .._weights.margins import HEADINGS
+from .._weights.margins import HEADINGS, read_margins
 from .._weights.measures import effective_sample_size
 from .console import Console, speaking, wrapped
 from .design import design_weights
@@ -74,6 +74,11 @@ def _read(
         for sheet, table in source_file.read(_for_file(flags, 0), found, lambda _: used):
             with found.noting():
                 check_new_column(sheet, flags["name"])
+            with found.noting():
+                design_weights(table, flags["source_weight"], "source")
+            for _, margin in goals.groupby("column", sort=False):
+                with found.noting():
+                    read_margins(margin, table)
             return sheet, table, goals
         return None
 

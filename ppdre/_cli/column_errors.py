@@ -71,7 +71,9 @@ def _for_fitting(error: problems.ColumnError, frames: Sequence[pd.DataFrame]) ->
                 fix = {"categories": names}
         case _:
             remedy = f"Correct the file, or pass {ignore}."
-    return InputError(error.problem, remedy, fix)
+    # A column that describes the rows may be one that the answer depends on.
+    costly = "ignore" in fix and not isinstance(error, problems.IdentifierError)
+    return InputError(error.problem, remedy, fix, guess=costly)
 
 
 def _for_predicting(error: problems.ColumnError) -> InputError:

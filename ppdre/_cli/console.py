@@ -1,6 +1,7 @@
 """What the command says: progress, a summary, warnings, and errors in one line."""
 
 import io
+import shlex
 import signal
 import sys
 import textwrap
@@ -17,10 +18,13 @@ from ..files import described
 
 LINE_WIDTH = 100
 INTERRUPTED = 130
+# The library's messages name Python's arguments, and the command's name its flags.
 FLAGS = {
     'estimand="overlap" of treatment_effect': "given by --estimand overlap",
     "with treated=": "with --treated",
+    "treated is ": "--treated is ",
     "set bounds": "set --bounds",
+    "pass groups= with": "pass --groups COLUMN, naming a column with",
 }
 
 
@@ -46,7 +50,7 @@ class OneLineErrors(click.Group):
         except OSError as error:
             raise click.ClickException(described(error)) from None
         except (ValueError, FloatingPointError) as error:
-            raise click.ClickException(" ".join(str(error).splitlines())) from None
+            raise click.ClickException(_with_flags(error)) from None
         finally:
             signal.signal(signal.SIGTERM, previous)
 
@@ -66,8 +70,7 @@ class Console:
     @property
     def warnings(self) -> list[str]:
         """Each distinct warning so far, with flags in place of Python's arguments."""
-        texts = dict.fromkeys(str(warning.message) for warning in self.caught)
-        return [reduce(lambda text, pair: text.replace(*pair), FLAGS.items(), t) for t in texts]
+        return list(dict.fromkeys(_with_flags(warning.message) for warning in self.caught))
 
     def progress(self, text: str) -> None:
         if not self.quiet:
@@ -88,6 +91,14 @@ def speaking(quiet: bool) -> Iterator[Console]:
         yield console
     for text in console.warnings:
         click.echo(wrapped(f"Warning: {text}"), err=True)
+
+
+def _with_flags(message: object) -> str:
+    text = " ".join(str(message).splitlines())
+    text = reduce(lambda text, pair: text.replace(*pair), FLAGS.items(), text)
+    if (column := getattr(message, "column", None)) is not None:  # it advises to leave that out
+        text = f"{text.removesuffix('.')} with --ignore {shlex.quote(column)}."
+    return text
 
 
 def wrapped(text: str) -> str:

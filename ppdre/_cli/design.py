@@ -8,6 +8,7 @@ import pandas as pd
 
 from .._core.checks import check_weights
 from .._tables.encoding.problems import counted, quoted
+from .._tables.errors import Problems
 from .._tables.reading import tidy
 from .._weights.inputs import numeric_column
 from .inputs import Flags, Samples
@@ -23,16 +24,21 @@ def design_columns(flags: Flags, *others: str | None) -> dict[str, Any]:
 
 def two_sample_design(samples: Samples, flags: Flags) -> dict[str, Any]:
     """Return `source_weight`, `target_weight` and `groups`."""
-    design: dict[str, Any] = {"groups": _paired_groups(samples.aside, flags["groups"])}
+    problems = Problems()
+    design: dict[str, Any] = {}
+    with problems.noting():
+        design["groups"] = _paired_groups(samples.aside, flags["groups"])
     for role, other, aside in zip(ROLES, ROLES[::-1], samples.aside, strict=True):
         own, others = flags[f"{role}_weight"], flags[f"{other}_weight"]
-        design[f"{role}_weight"] = design_weights(aside, own, role)
+        with problems.noting():
+            design[f"{role}_weight"] = design_weights(aside, own, role)
         if others and not own and tidy(others) in aside:
             warnings.warn(
                 f"The {role} has the column {quoted(others)} too, and it is not used. If it holds "
                 f"design weights, name it with --{role}-weight as well.",
                 stacklevel=1,
             )
+    problems.raise_any()
     return design
 
 

@@ -1,5 +1,6 @@
 """`ppdre effect`: the effect of a treatment with two values, or the curve of a dose."""
 
+import warnings
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from .._answers.dose import dose_response
 from .._answers.effect import treatment_effect
 from .._answers.estimate import Estimate
 from .._tables.encoding.problems import counted, listed, quoted
+from .._tables.errors import InputError, Problems, flag
 from .._tables.reading import tidy
 from .._weights.diagnosis import short_name
 from .._weights.inputs import numeric_column
@@ -65,7 +67,34 @@ def _roles(samples: Samples, flags: Flags) -> tuple[pd.Series, pd.Series, dict[s
     treatment, outcome = (aside[tidy(flags[role])] for role in ("treatment", "outcome"))
     if treatment.name == outcome.name:
         raise ValueError("--treatment and --outcome name the same column.")
-    numeric_column(f"The outcome {quoted(outcome.name)}", outcome)
+    problems, design = Problems(), {}
+    with problems.noting():
+        numeric_column(f"The outcome {quoted(outcome.name)}", outcome)
+    with problems.noting():
+        _check_treatment(treatment, flags)
+    with problems.noting():
+        design["sample_weight"] = design_weights(aside, flags["sample_weight"], "table")
+    with problems.noting():
+        design["groups"] = group_labels(aside, flags["groups"])
+    for role, column in (("treatment", treatment), ("outcome", outcome)):
+        for name in (name for name, other in samples.source.items() if _same(column, other)):
+            problem = f"Column {quoted(name)} is the {role} under another name."
+            problems.append(
+                InputError(problem, f"Pass {flag('ignore', name)}.", {"ignore": [name]})
+            )
+    problems.raise_any()
+    return treatment, outcome, design
+
+
+def _same(column: pd.Series, other: pd.Series) -> bool:
+    """Two values are the same under any labels."""
+    codes, values = pd.factorize(column)
+    other_codes, other_values = pd.factorize(other)
+    alike = len(values) == 2 or (len(values) > 2 and values.tolist() == other_values.tolist())
+    return alike and bool((codes == other_codes).all())
+
+
+def _check_treatment(treatment: pd.Series, flags: Flags) -> None:
     if (n_values := treatment.nunique()) == 2:
         if flags["quantile"] is not None and treatment.dtype.kind not in "biuf":
             raise ValueError("--quantile needs a numeric treatment, such as 0 and 1.")
@@ -78,11 +107,9 @@ def _roles(samples: Samples, flags: Flags) -> tuple[pd.Series, pd.Series, dict[s
         numeric_column(f"The treatment {quoted(treatment.name)}", treatment)
         if flags["estimand"] != "ate" or flags["treated"] is not None:
             raise ValueError("--estimand and --treated apply to an effect, and this is a curve.")
-    design = {
-        "sample_weight": design_weights(aside, flags["sample_weight"], "table"),
-        "groups": group_labels(aside, flags["groups"]),
-    }
-    return treatment, outcome, design
+    else:
+        with warnings.catch_warnings(action="ignore"):  # the estimate gives them
+            treated_rows(treatment, flags["treated"])
 
 
 def _answer(

@@ -97,6 +97,8 @@ def _words(parameter: click.Parameter, given: Any) -> list[str]:
         return parameter.opts[-1:] if given else parameter.secondary_opts[-1:]
     if parameter.nargs != 1:
         return [parameter.opts[0], *map(_word, values)]
+    if parameter.nargs != 1:
+        return [parameter.opts[0], *map(_word, values)]
     if parameter.name in COLUMN_LISTS and not any("," in name for name in values):
         values = [",".join(values)]
     return [word for value in values for word in (parameter.opts[0], _word(value))]

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import pandas as pd
 
-from ..._core.types import Floats
+from ..._core.types import Floats, Integers
 from .precision import rounded, shared_bits
 from .problems import LEAVE_OUT, KindMismatchError, counted, listed, quoted, warn_of_overlap
 from .values import CATEGORIES, DATES, NOTHING, NUMBERS, TEXT, ZONED_DATES, Values
@@ -108,9 +107,9 @@ class LevelColumn:
     def write(self, values: Values, out: Floats) -> None:
         """Fill `out`, which starts at zero."""
         positions, labels = values.labelled()
-        known = pd.Index(self.levels).get_indexer(labels)
+        known = self._positions(labels)
         if (known < 0).any():  # a model of format 1 has every digit of a float32 in its levels
-            in_full = pd.Index(self.levels).get_indexer(values.labelled(shortest=False)[1])
+            in_full = self._positions(values.labelled(shortest=False)[1])
             known = np.where(in_full < 0, known, in_full)
         if values.kind not in (TEXT, CATEGORIES, NOTHING) and (known < 0).all():
             raise _changed_kind(values, CATEGORIES)
@@ -130,6 +129,10 @@ class LevelColumn:
 
     def warn_if_apart(self, pair: Sequence[Values]) -> None:
         _warn_of_own_levels(pair, [_count_levels(values) for values in pair])
+
+    def _positions(self, labels: list[str]) -> Integers:
+        position_of = {level: j for j, level in enumerate(self.levels)}
+        return np.array([position_of.get(label, -1) for label in labels], dtype=np.intp)
 
 
 def shared_kind(pair: Sequence[Values]) -> str:

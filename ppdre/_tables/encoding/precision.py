@@ -22,18 +22,18 @@ def shared_bits(dtypes: Sequence[Any], samples: Sequence[Floats]) -> int:
     Values that once were float32 show it even in float64: they meet the other sample's when
     rounded, though the rounding merges no two values of one sample.
     """
-    if (bits := min(map(bits_of, dtypes))) < 64:
+    if (bits := min(map(bits_of, dtypes))) < 64 or all(dtype.kind in "biu" for dtype in dtypes):
         return bits
     seen = [sample[:: 1 + len(sample) // SEEN_ROWS].astype(float) for sample in samples]
     exact = [np.unique(sample[~np.isnan(sample)]) for sample in seen]
-    coarse = [np.unique(rounded(values, 32)) for values in exact]
-    if any(len(a) != len(b) for a, b in zip(exact, coarse, strict=True)):
+    coarse = [rounded(values, 32) for values in exact]
+    if any((values[1:] == values[:-1]).any() for values in coarse):
+        return 64
+    if len(np.union1d(coarse[0], coarse[1])) == len(np.union1d(exact[0], exact[1])):
         return 64
     met = np.intersect1d(coarse[0], coarse[1])
     met = np.setdiff1d(met, rounded(np.intersect1d(exact[0], exact[1]), 32))
     met = met[np.abs(met) < 2**23]  # beyond this, float32 merges whole numbers
-    if not len(met):
-        return 64
     n_matched = [np.isin(rounded(sample, 32), met).sum() for sample in seen]
     matter = any(
         n >= max(2, MIN_MATCHED_SHARE * len(s)) for n, s in zip(n_matched, seen, strict=True)

@@ -1,8 +1,9 @@
 """Reduces the many dtypes of pandas to a few kinds of column."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Real
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -48,9 +49,13 @@ class Values:
     def place(self) -> str:
         return f"Column {quoted(self.name)} of {self.role}"
 
-    @property
+    @cached_property
     def n_missing(self) -> int:
-        return int(self.series.isna().sum())
+        return int(np.count_nonzero(pd.isna(self.series.array)))
+
+    @property
+    def n_present(self) -> int:
+        return len(self.series) - self.n_missing
 
     def floats(self, origin: int = 0) -> Floats:
         """Return numbers, NaN where missing. Times are days since `origin`, given in seconds."""
@@ -75,12 +80,16 @@ class Values:
 
         A float32 is written in its `shortest` digits, which are those of the same float64.
         """
-        positions, distinct = pd.factorize(self.series)
+        positions, distinct = self._factorized
         labels = distinct.tolist()
         dtype = getattr(distinct, "categories", distinct).dtype
         if shortest and (bits := bits_of(dtype)) < 64:
             labels = [float(str(value)) for value in np.array(labels, f"float{bits}")]
         return positions, labels if self.kind == TEXT else [_label(value) for value in labels]
+
+    @cached_property
+    def _factorized(self) -> tuple[np.ndarray, Any]:
+        return pd.factorize(self.series.array)
 
     def _seconds(self) -> tuple[np.ndarray, Floats]:
         per_second = TICKS_PER_SECOND[self.series.dt.unit]
@@ -93,7 +102,7 @@ def _classify(series: pd.Series) -> tuple[str, pd.Series]:
         series = pa.array(series).to_pandas()
     elif isinstance(series.dtype, pd.SparseDtype):
         series = series.sparse.to_dense()
-    if series.isna().all():
+    if pd.isna(series.array).all():
         return NOTHING, series
     if isinstance(series.dtype, pd.CategoricalDtype | pd.IntervalDtype):
         return CATEGORIES, series

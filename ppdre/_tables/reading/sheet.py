@@ -90,7 +90,9 @@ class TextColumn:
         few = self.text.nunique() <= max(FEW_LEVELS, len(self.text) / ROWS_PER_LEVEL)
         ways = [way for way in self.ways_out if few or way == "ignore"]
         fix = {way: [self.name] for way in ways[:1]}
-        return self.error(wrong, problem, ", or ".join([correction, *offers]) + ".", fix)
+        return self.error(
+            wrong, problem, ", or ".join([correction, *offers]) + ".", fix, guess=True
+        )
 
     def stray_error(self, wrong: pd.Series, kind: str) -> ReadError:
         if doubt := self.sheet.doubted_rows.get(wrong.idxmax()):
@@ -105,5 +107,5 @@ class TextColumn:
         if len(strays) <= MAX_MISSING_MARKS and all(
             re.fullmatch(MAY_MEAN_MISSING, stray) for stray in strays
         ):
-            error.fix, error.guess = {"na": strays}, True
+            error.fix = {"na": strays}
         return error
