@@ -57,24 +57,27 @@ def fitted(model: Any, problem: Any) -> dict[str, float]:
     return {"rmsle": error, "seconds": seconds}
 
 
-def report_parts(parts: Iterable[Callable[..., Part]], output: Path | None) -> None:
-    """Run each part and print its table. Write them all, with their provenance, as JSON."""
+def provenance() -> dict[str, Any]:
+    """What a record says of the code and the machine that made it."""
     commit = subprocess.run(
         ["git", "describe", "--always", "--dirty", "--abbrev=40"], capture_output=True, text=True
     )
-    tables = {}
-    for part in parts:
-        name, table = part.__name__, pd.DataFrame(part())
-        print(f"\n{name}\n{table.to_markdown(index=False, floatfmt='.3g')}", flush=True)
-        tables[name] = json.loads(table.to_json(orient="records", double_precision=6))
-    if output is None:
-        return
-    record = {
+    return {
         "format_version": 1,
         "commit": commit.stdout.strip() or None,
         "machine": {"architecture": platform.machine(), "cores": os.cpu_count()},
         "versions": {"python": platform.python_version(), **{p: version(p) for p in PACKAGES}},
-        "tables": tables,
     }
-    output.parent.mkdir(parents=True, exist_ok=True)
-    output.write_text(json.dumps(record, indent=1) + "\n", encoding="utf-8")
+
+
+def report_parts(parts: Iterable[Callable[..., Part]], output: Path | None) -> None:
+    """Run each part and print its table. Write them all, with their provenance, as JSON."""
+    header, tables = provenance(), {}
+    for part in parts:
+        name, table = part.__name__, pd.DataFrame(part())
+        print(f"\n{name}\n{table.to_markdown(index=False, floatfmt='.3g')}", flush=True)
+        tables[name] = json.loads(table.to_json(orient="records", double_precision=6))
+    if output is not None:
+        output.parent.mkdir(parents=True, exist_ok=True)
+        record = header | {"tables": tables}
+        output.write_text(json.dumps(record, indent=1) + "\n", encoding="utf-8")

@@ -1,6 +1,6 @@
 """Populations with a known selection and known answers, for the benchmark of weights and answers.
 
-A run draws rows from one with replacement. Outcomes have standard deviation 1.
+A run draws its rows from one. Outcomes have standard deviation 1.
 """
 
 from dataclasses import dataclass
@@ -49,6 +49,12 @@ class Population:
         odds = (expit(-self.logit), expit(self.logit))
         return [rng.choice(len(self.rows), n_rows, p=each / each.sum()) for each in odds]
 
+    def split(self, n_rows, rng):
+        """Like `two_samples`, but no row is drawn twice, so a small table gives fewer."""
+        drawn = rng.permutation(len(self.rows))[: 2 * n_rows]
+        joins = rng.random(len(drawn)) < expit(self.logit[drawn])
+        return drawn[~joins], drawn[joins]
+
     @property
     def target_mean(self):
         return np.average(self.outcomes, weights=expit(self.logit))
@@ -77,7 +83,7 @@ class Population:
 @dataclass(frozen=True)
 class Problem:
     covariates: str
-    outcome: str  # real, linear or curved
+    outcome: str  # real, rate (the real one's top fifth), linear or curved
     shift: str  # linear, folded or steps
     strength: float  # the standard deviation of the logit
     n_rows: int
@@ -106,6 +112,8 @@ class Problem:
             "curved": index + np.sin(2 * first) + second * third + np.abs(index),
         }.get(self.outcome)
         outcomes = real if signal is None else rng.normal(zscore(signal), NOISE_SD)
+        if self.outcome == "rate":
+            outcomes = 1.0 * (real > np.quantile(real, 0.8))
         logit = (self.strength * zscore(selection)).clip(-LOGIT_LIMIT, LOGIT_LIMIT)
         return Population(rows, zscore(outcomes), logit, 1 + 0.3 * zscore(first))
 
@@ -133,6 +141,7 @@ def _covariates(name, rng):
     return rows, zscore(rankdata(rows, axis=0)).clip(-3, 3), real
 
 
+DOSE_LEVELS = np.linspace(0.05, 0.95, 10)  # the quantiles of the dose at which a band is checked
 PROBLEMS = [
     Problem("normal 10", "linear", "linear", 0.4, 500),
     Problem("normal 5", "curved", "linear", 1.2, 2000),
@@ -146,4 +155,5 @@ PROBLEMS = [
     Problem("diamond_prices", "real", "steps", 1.2, 2000),
     Problem("computer_activity", "real", "folded", 1.2, 3000),
     Problem("cancer_mortality", "real", "linear", 0.5, 1000),
+    Problem("abalone", "rate", "steps", 1.0, 1000),
 ]

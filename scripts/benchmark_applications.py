@@ -1,4 +1,4 @@
-"""Measure the applications against known answers: divergences, their errors, the test, bands."""
+"""Measure the applications against known answers: divergences, their errors and the test."""
 
 import sys
 from functools import partial
@@ -124,25 +124,8 @@ def power(seeds=SEEDS[:25]):
     yield rejections(MeanShift(d=5, distance=0.3, n_rows=500, n_evaluation=1), seeds)
 
 
-def bands(seeds=SEEDS[:30]):
-    """At dose t the outcome would be N(sin t, 1.25); the first of two covariates confounds."""
-    doses = stats.norm.ppf(np.linspace(0.1, 0.9, 9), scale=np.sqrt(1.25))
-    covered = []
-    for seed in progress(seeds, "bands"):
-        rng = np.random.default_rng(seed)
-        covariates = rng.normal(size=(1000, 2))
-        treatment = rng.normal(0.5 * covariates[:, 0])
-        outcome = rng.normal(np.sin(treatment) + covariates[:, 0], 0.5)
-        curve = ppdre.dose_response(
-            treatment, outcome, covariates, n_bootstrap=10, random_state=rng
-        )
-        lower, upper = curve.band(doses)
-        covered.append((lower < np.sin(doses)) & (np.sin(doses) < upper))
-    yield {"d": 2, "rows": 1000, "runs": len(seeds), "coverage": np.mean(covered)}
-
-
 @click.command(help=__doc__)
-@part_option(accuracy, standard_errors, level, power, bands)
+@part_option(accuracy, standard_errors, level, power)
 @output_option
 def main(parts, output):
     report_parts(parts, output)

@@ -32,7 +32,7 @@ def balanced(
     least_size = KEPT_SIZE * effective_sample_size(tilt.weights)
     plenty = n_rows > PLENTY * features.shape[1]
     for strength in strengths[1:][-1:] if plenty else strengths[1:]:
-        closer = problem.solve(strength / n_rows, TOLERANCE / n_rows, tilt.slopes)
+        closer = problem.solve(strength / n_rows, TOLERANCE / n_rows, tilt)
         if effective_sample_size(closer.weights) < least_size:
             break
         tilt = closer

@@ -108,14 +108,17 @@ class Features:
         n_graded = len(self.graded)
         squares = n_graded <= room
         room -= n_graded * squares
-        bumps = None
-        if room >= N_BUMPS and rows.shape[1] > 1:
-            bumps = Bumps.around(self._scores(_drawn(rows, N_BUMPS, rng))[1])
-            room -= N_BUMPS
+        has_bumps = room >= N_BUMPS and rows.shape[1] > 1
+        room -= N_BUMPS * has_bumps
         n_waves = int(np.clip(room // max(n_graded, 1), 0, N_WAVES))
         room -= n_waves * n_graded
         products = n_graded * (n_graded - 1) // 2 <= min(room, MAX_PRODUCTS)
-        return replace(self, squares=squares, n_waves=n_waves, products=products, bumps=bumps)
+        enriched = replace(self, squares=squares, n_waves=n_waves, products=products)
+        if not has_bumps:
+            return enriched
+        return replace(
+            enriched, bumps=Bumps.around(enriched._scores(_drawn(rows, N_BUMPS, rng))[1])
+        )
 
     def _layout(self) -> Iterator[tuple[Kind, Integers]]:
         n_graded = len(self.graded)
@@ -126,8 +129,15 @@ class Features:
         yield Kind.PRODUCT, np.full(self.products * n_graded * (n_graded - 1) // 2, -1)
 
     def _scores(self, rows: Floats) -> tuple[Floats, Floats]:
-        """Return the standardised columns, and the same with ranks for the graded ones."""
-        standard = ((rows.clip(*self.fences) - self.centre) / self.spread).astype(np.float32)
+        """Return the standardised columns, and the same with ranks for the graded ones.
+
+        A table too large for waves gets clipped columns, since ranks would double its time.
+        """
+        standard = rows.clip(*self.fences)
+        standard -= self.centre
+        standard = np.divide(standard, self.spread, out=standard).astype(np.float32)
+        if not self.n_waves and len(self.graded):
+            return standard, standard.clip(-PARABOLA_REACH, PARABOLA_REACH)
         ranked = standard.copy()
         for column, curve in zip(self.graded, self.ranks, strict=True):
             ranked[:, column] = np.interp(rows[:, column], *curve)

@@ -12,6 +12,8 @@ from .features import chunks
 MAX_STEPS = 100
 MAX_EXPONENT = 600.0
 LONGEST_MOVE = 30.0  # of any row's log weight, in one step
+# With this many rows the Hessian is most of the work, so it is kept while the gains fall this fast.
+MANY_ROWS, FAST_FALL = 20_000, 0.03
 
 
 class Tilt(NamedTuple):
@@ -20,6 +22,7 @@ class Tilt(NamedTuple):
     weights: Floats
     slopes: Floats
     gaps: Floats
+    hessian: Floats
 
 
 @dataclass(frozen=True)
@@ -35,17 +38,22 @@ class Tilting:
     start: Floats
     bounds: tuple[float, float] = (0.0, np.inf)
 
-    def solve(self, penalty: float, tolerance: float, slopes: Floats | None = None) -> Tilt:
+    def solve(self, penalty: float, tolerance: float, near: Tilt | None = None) -> Tilt:
         """Take damped Newton steps until the next would gain less than `tolerance`."""
         goal = np.append(1.0, self.goal)
-        slopes = np.zeros(len(goal)) if slopes is None else slopes
+        slopes = np.zeros(len(goal)) if near is None else near.slopes
+        hessian, gain = None if near is None else near.hessian, np.inf
         ridge = np.append(0.0, np.full(len(self.goal), penalty))
         exponent = np.log(self.start) + self._combined(slopes)
         for _ in range(MAX_STEPS):
             weights = self._weights(exponent)
-            gradient = self._means(weights) - goal + ridge * slopes
-            free = (weights > self.bounds[0]) & (weights < self.bounds[1])
-            step = self._newton_step(np.where(free, weights, 1e-6 * weights), gradient, ridge)
+            gaps = self._means(weights) - goal
+            gradient, step = gaps + ridge * slopes, None
+            if hessian is not None and len(weights) >= MANY_ROWS:
+                step = _newton_step(hessian, gradient, ridge)
+            if step is None or -gradient @ step > FAST_FALL * gain:
+                hessian = self._hessian(weights)
+                step = _newton_step(hessian, gradient, ridge)
             if not (gain := -gradient @ step) > tolerance:
                 break
             move = self._combined(step)
@@ -59,8 +67,8 @@ class Tilting:
             else:
                 break
             slopes, exponent = slopes + length * step, exponent + length * move
-        weights = self._weights(exponent)
-        return Tilt(weights, slopes, self._means(weights) - goal)
+        assert hessian is not None
+        return Tilt(weights, slopes, gaps, hessian)
 
     def _combined(self, slopes: Floats) -> Floats:
         return slopes[0] + (self.features @ slopes[1:].astype(self.features.dtype)).astype(float)
@@ -85,13 +93,20 @@ class Tilting:
         growth = weights * np.expm1(last - first)
         return float(np.mean(growth + (weights + growth) * (move - last) + weights * first))
 
-    def _newton_step(self, curvature: Floats, gradient: Floats, ridge: Floats) -> Floats:
-        hessian, roots = np.zeros((len(gradient),) * 2), np.sqrt(self._cast(curvature))[:, None]
-        for chunk in chunks(len(curvature)):
+    def _hessian(self, weights: Floats) -> Floats:
+        free = (weights > self.bounds[0]) & (weights < self.bounds[1])
+        roots = np.sqrt(self._cast(np.where(free, weights, 1e-6 * weights)))[:, None]
+        hessian = np.zeros((len(self.goal) + 1,) * 2)
+        for chunk in chunks(len(weights)):
             scaled = np.hstack([roots[chunk], roots[chunk] * self.features[chunk]])
             hessian += scaled.T @ scaled
-        hessian /= len(curvature)
+        hessian /= len(weights)
         # Redundant features make it singular, and rounding must not then make it indefinite.
         rounding = 10 * np.finfo(self.features.dtype).eps * np.linalg.norm(hessian, np.inf)
-        hessian[np.diag_indices_from(hessian)] += ridge + max(float(rounding), 1e-300)
-        return -cho_solve(cho_factor(hessian, check_finite=False), gradient, check_finite=False)
+        hessian[np.diag_indices_from(hessian)] += max(float(rounding), 1e-300)
+        return hessian
+
+
+def _newton_step(hessian: Floats, gradient: Floats, ridge: Floats) -> Floats:
+    factor = cho_factor(hessian + np.diag(ridge), check_finite=False)
+    return -cho_solve(factor, gradient, check_finite=False)

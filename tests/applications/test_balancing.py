@@ -8,6 +8,7 @@ from scipy.special import logsumexp, softmax
 
 from ppdre import OverlapWarning, importance_weights, stabilized_weights
 from ppdre._weights import features as feature_limits
+from ppdre._weights import tilting
 from ppdre._weights.features import Features
 from ppdre._weights.measures import correlations
 from ppdre._weights.tilting import Tilting
@@ -29,6 +30,14 @@ def test_tilting_minimises_the_plain_dual(seed, penalty):
     plain = softmax(np.log(start) + features @ minimize(dual, np.zeros(3), tol=1e-10).x)
     tilt = Tilting(features, goal, start / start.mean()).solve(penalty, 1e-20)
     assert tilt.weights / 80 == pytest.approx(plain, rel=1e-4)
+
+
+def test_keeping_the_hessian_changes_no_weight(rng, monkeypatch):
+    problem = Tilting(rng.standard_t(4, (500, 4)), np.full(4, 0.6), np.ones(500))
+    plain = problem.solve(0.01, 1e-20)
+    monkeypatch.setattr(tilting, "MANY_ROWS", 0)
+    kept = problem.solve(0.01, 1e-20, near=problem.solve(1.0, 1e-20))
+    assert kept.weights == pytest.approx(plain.weights, rel=1e-6)
 
 
 def test_features_do_not_depend_on_the_chunks_or_on_units(rng, monkeypatch):
