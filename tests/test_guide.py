@@ -21,8 +21,8 @@ def test_the_guides_examples_run_in_order(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = run_examples(ROOT / "docs" / "guide.md")
     pyplot.close("all")
-    assert {path.name for path in tmp_path.iterdir()} == {"shift.png", "shift.ppdre"}
-    assert names["model"].directions_["age"].abs().max() > 0.3
+    assert {path.name for path in tmp_path.iterdir()} == {"smoking.png"}
+    assert names["curve"](-30) > names["curve"](0)
 
 
 @pytest.mark.filterwarnings("error::ppdre.OverlapWarning")
