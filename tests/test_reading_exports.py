@@ -91,6 +91,16 @@ def test_questions_above_labels_give_a_warning(read):
     assert len(read("Q1,Q2\nDo you?,How often?\n" + ANSWERS, header_rows=1)) == 31
 
 
+def test_a_stray_in_the_first_row_is_no_header(read):
+    with pytest.raises(ReadError, match="na: '#DIV/0!'"):
+        read("kind,name,value\ncity,Bern,#DIV/0!\ncity,Oslo,1\nage,,2\n")
+
+
+def test_headings_that_span_the_names_are_skipped(read):
+    with pytest.raises(ReadError, match="Pass skip_rows: 1,"):
+        read("Who,,What\nname,city,age\nAnn,Oslo,30\nBo,Rome,40\n")
+
+
 def test_a_question_that_spans_columns(read):
     content = "ID,Pets?,,,,\n,Response,Dog,Cat,Fish,Bird\n1,Yes,Dog,,,\n2,No,,,,\n"
     with pytest.raises(ReadError, match="header_rows: 2"):

@@ -114,6 +114,13 @@ def test_the_suggested_line_runs(first, second, flags):
     assert len(Path("out.csv").read_bytes().splitlines()) > N_ROWS
 
 
+def test_names_in_another_case_are_shown():
+    write(text(0).replace("x", "X"), text(1))
+    assert "a.csv lacks the columns 'x'; it has 'X'" in refusal([*WEIGHTS, "--columns", "x"])
+    write(text(0), text(1))
+    assert "Is it 'x'?" in refusal([*WEIGHTS, "--ignore", "X"])
+
+
 def test_a_wrong_flag_is_replaced():
     write(text(0, d=["01/31/2024"]), text(1, d=["31/01/2024"]))
     line = follow(refusal([*WEIGHTS, "--date-order", "dmy"]))

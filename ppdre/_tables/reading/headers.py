@@ -60,7 +60,8 @@ def check_first_rows(sheet: Sheet, header_line: int, set_apart: bool) -> None:
             is_quantity(name) and not numeric
             for name, numeric in zip(sheet.names, quantities, strict=True)
         )
-        if set_apart or dated:
+        spanning = any(quantities) and not all(map(str.strip, sheet.cells.column_names[1:]))
+        if set_apart or dated or spanning:
             title = ReadError(
                 f"{sheet.path}, line {header_line} looks like a title, above the column names "
                 f"{listed(rows[0])}.",
@@ -101,11 +102,14 @@ def _more_header_rows(sheet: Sheet, n_extra: int, cells: list[str], evident: boo
 
 
 def _could_be_names(row: Sequence[str], columns: Sequence[list[str]]) -> bool:
-    """Whether no cell is a number or a date, and none recurs among its column's data."""
-    return any(row) and not any(
-        cell and (is_quantity(cell) or cell in column[MAX_EXTRA_ROWS:])
-        for cell, column in zip(row, columns, strict=True)
-    )
+    """Whether no cell is a number or a date, and none recurs in its column.
+
+    A survey's mark settles it, since the name of a checkbox recurs wherever that is ticked.
+    """
+    counts = {j: columns[j].count(cell) for j, cell in enumerate(row) if cell}
+    if any(SURVEY_MARK.fullmatch(row[j]) and count == 1 for j, count in counts.items()):
+        return True
+    return any(row) and not any(is_quantity(row[j]) or count > 1 for j, count in counts.items())
 
 
 def _are_quantities(cells: list[str]) -> bool:

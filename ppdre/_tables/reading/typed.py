@@ -50,7 +50,8 @@ class Selection:
         for name in dict.fromkeys(chain(*stated)):
             if sheets and name not in known:
                 files = " or ".join(str(sheet.path) for sheet in sheets)
-                close = get_close_matches(name, known, n=1)
+                close = [other for other in known if other.casefold() == name.casefold()]
+                close = close or get_close_matches(name, known, n=1)
                 hint = f"Is it {quoted(close[0])}?" if close else f"There are {listed(known)}."
                 problems.append(ReadError(f"There is no column {quoted(name)} in {files}. {hint}"))
         if both := [name for name in self.numbers if name in self.categories]:
@@ -76,6 +77,9 @@ class Selection:
 
 def typed_frame(sheet: Sheet, selection: Selection) -> pd.DataFrame:
     """Return the selected columns with one row for each of the sheet's, and set its `decimal`."""
+    if selection.columns and not set(selection.columns) & set(sheet.names):
+        lacked, names = listed(selection.columns), listed(sheet.names)
+        raise ReadError(f"{sheet.path} lacks the columns {lacked}; it has {names}.")
     problems, read = Problems(), {}
     for name in selection.names(sheet):
         with problems.noting():
