@@ -6,6 +6,7 @@ import numpy as np
 
 from .._core.types import Floats
 from .curve import TabulatedCurve
+from .radius import Radius
 
 
 @dataclass(frozen=True)
@@ -29,10 +30,14 @@ class Condition:
 
 @dataclass(frozen=True)
 class ColumnMap:
-    """One monotone curve per column, then a 0/1 column for each rule: a set of conditions."""
+    """One monotone curve per column, a 0/1 column for each rule, and one for each radius.
+
+    A rule is a set of conditions.
+    """
 
     curves: tuple[TabulatedCurve, ...] | None
     rules: tuple[tuple[Condition, ...], ...] = ()
+    radii: tuple[Radius, ...] = ()
 
     def apply(self, rows: Floats) -> Floats:
         if self.curves is None:
@@ -40,8 +45,11 @@ class ColumnMap:
         else:
             mapped = [c.log_value(x) for c, x in zip(self.curves, rows.T.copy(), strict=True)]
         mapped += [np.all([c.holds(rows) for c in rule], axis=0) for rule in self.rules]
+        mapped += [radius.apply(rows) for radius in self.radii]
         return np.array(mapped, dtype=float).T
 
     def names(self, encoded_names: list[str]) -> list[str]:
         described = [" & ".join(c.describe(encoded_names) for c in rule) for rule in self.rules]
-        return encoded_names + [f"[{rule}]" for rule in described]
+        for number, radius in enumerate(self.radii, start=1):
+            described.append(radius.describe(encoded_names, number))
+        return encoded_names + [f"[{column}]" for column in described]

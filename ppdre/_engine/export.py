@@ -9,17 +9,19 @@ from .columns import ColumnMap, Condition
 from .curve import TabulatedCurve
 from .data import Data
 from .margins import LINEAR
+from .radius import Radius
 
 Factor = tuple[Floats, Floats, Floats]  # direction, nodes, heights
 
 
 class Export:
-    """Each term adds itself: to the `slopes`, as a curve, or to the `rules` with its height."""
+    """Each term adds itself: to the `slopes`, as a curve, to the `rules` or to the `radii`."""
 
     def __init__(self, data: Data, transform: str, intercept: float) -> None:
         self.data, self.transform, self.intercept = data, transform, intercept
         self.slopes = np.zeros(data.n_columns)
         self.rules: list[tuple[tuple[Condition, ...], float]] = []
+        self.radii: list[tuple[Radius, Floats, Floats]] = []  # with nodes and heights
         self._curves: list[Factor] = []
         self._later: list[Factor] = []
 
@@ -46,11 +48,13 @@ class Export:
         assert curves is not None
         if not transform:
             factors = [_on_raw_columns(factor, curves) for factor in factors]
-        width = len(curves) + len(self.rules)
-        factors = [(np.pad(direction, (0, len(self.rules))), x, y) for direction, x, y in factors]
         step = np.array([0.0, 1.0])
-        for column, (_, height) in enumerate(self.rules, start=len(curves)):
-            factors.append((np.eye(1, width, column)[0], step, step * height))
+        appended = [(step, step * height) for _, height in self.rules]
+        appended += [(nodes, heights) for _, nodes, heights in self.radii]
+        width = len(curves) + len(appended)
+        factors = [(np.pad(direction, (0, len(appended))), x, y) for direction, x, y in factors]
+        for column, (nodes, heights) in enumerate(appended, start=len(curves)):
+            factors.append((np.eye(1, width, column)[0], nodes, heights))
         units = [_unit(*factor) for factor in factors]
         product = RidgeProduct(
             np.array([direction for direction, _ in units]).reshape(-1, width),
@@ -58,7 +62,8 @@ class Export:
             float(self.intercept) if factors else 0.0,
         )
         conditions = tuple(rule for rule, _ in self.rules)
-        return product, ColumnMap(curves if transform else None, conditions), name
+        radii = tuple(radius for radius, _, _ in self.radii)
+        return product, ColumnMap(curves if transform else None, conditions, radii), name
 
     def _with_slopes(self) -> list[Factor]:
         factors, slopes = [], self.slopes.copy()

@@ -41,7 +41,7 @@ class Margins:
             shapes = [(values[[0, -1]], values[[0, -1]])]
             if transform:
                 fences = _fences(values, counts, settings)
-                nodes, ranks = _midranks(values, counts, settings.rank_nodes)
+                nodes, ranks = midranks(values, counts, settings.rank_nodes)
                 scores = scorer(nodes, ranks, column, settings) if scorer else ndtri(ranks)
                 shapes = [(fences, fences), (nodes, scores), (nodes, ranks)]
             curves.append([_standardized(x, y, values, counts) for x, y in shapes])
@@ -60,7 +60,7 @@ def _at_levels(counts: Integers, levels: Floats) -> Integers:
     return np.searchsorted(cumulative, levels * cumulative[-1])
 
 
-def _midranks(values: Floats, counts: Integers, n_nodes: int) -> tuple[Floats, Floats]:
+def midranks(values: Floats, counts: Integers, n_nodes: int) -> tuple[Floats, Floats]:
     """Return values that are evenly spread in normal scores, and their ranks from 0 to 1."""
     n_rows = counts.sum()
     reach = -ndtri(0.5 / n_rows)

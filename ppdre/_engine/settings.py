@@ -22,6 +22,7 @@ class Settings:
     pairs: bool = True  # a curve of the sum or difference of two columns
     moments: bool = True  # directions from the residuals' first two moments
     waves: bool = True  # directions from a Fourier index
+    ellipses: bool = True  # curves of the radius, in columns that share a scale
     rules: bool = True  # steps and their products
     # Switches: what improves a model.
     blur: bool = True  # penalise a steep curve along an uncertain direction
@@ -34,6 +35,7 @@ class Settings:
     binormal_scores: bool = True  # normal scores under which each sample, not the pool, is normal
     gaussian_start: bool = True  # also search from the ratio of two normals
     student_tails: bool = True  # let that start level off in heavy tails
+    apart_likelihood: bool = True  # let likelihood choose that start where the samples are apart
     steps_first: bool = True  # also search with rules alone at first
 
     # Columns.
@@ -118,6 +120,17 @@ class Settings:
     columns_per_climb: int = 3  # with one more for this many columns,
     most_climbs: int = 12  # up to this many
 
+    # Radii.
+    radial_variance: float = 1.0
+    ellipse_values: int = 50  # that a column needs, to be part of a radius
+    ellipse_columns: int = 200  # with more such columns, no ellipse is sought
+    ellipse_rows: int = 20_000
+    rows_per_ellipse_column: int = 20
+    link_errors: float = 1.0  # standard errors past chance, from which two columns share a scale
+    kurtosis_errors: float = 4.0  # standard errors by which a set of columns must not be normal
+    student_freedoms: tuple[float, ...] = (1, 1.4, 2, 3, 4, 6, 10, 30)
+    student_steps: int = 6
+
     # Rules.
     max_cuts: int = 3
     beam: int = 2
@@ -137,6 +150,7 @@ class Settings:
     gaussian_gain: float = 5.0  # on held-out rows, that it needs
     gaussian_share: float = 0.5  # of the other search's gain, that it needs
     misfit_evidence: float = 8.0  # that it takes to add terms to it
+    apart_loss: float = 10.0  # below which held-out rows no longer tell good fits from bad
     normality_rows: int = 5000
     normality_limit: float = 40.0  # of the Jarque-Bera statistic, about χ² with 2 degrees
     curved_counts: int = 16  # numbers of curved directions that are tried

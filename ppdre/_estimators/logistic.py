@@ -64,6 +64,7 @@ class LogisticPPDRE(PursuitEstimator):
     _max_columns = 1000
     _settings = Settings()
     _shrinks = True
+    _both_normal = False  # the fit is the plain ratio of two normals; not saved
 
     def __init__(
         self,
@@ -115,6 +116,8 @@ class LogisticPPDRE(PursuitEstimator):
                 mapper=threads.map if n_threads > 1 else map,
                 on_step=partial(_show, progress),
             )
+            if solution.normal != self._both_normal:
+                self._both_normal = solution.normal
             solution = solution if self._shrinks else solution.unshrunk()
             product, self._scaling, transform = solution.export().finish(transform=self.standardize)
         return product, {

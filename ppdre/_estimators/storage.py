@@ -14,6 +14,7 @@ from .._core.ridges import RidgeProduct
 from .._core.scaling import Standardization
 from .._engine.columns import ColumnMap, Condition
 from .._engine.curve import TabulatedCurve
+from .._engine.radius import Radius
 from .._tables.encoding.columns import LevelColumn, QuantityColumn
 from .._tables.encoding.encoder import TableEncoder
 from ..files import replacing
@@ -33,6 +34,7 @@ PARTS: dict[str, Any] = {
     "levels": LevelColumn,
     "product": RidgeProduct,
     "quantity": QuantityColumn,
+    "radius": Radius,
     "standardization": Standardization,
     "tabulated curve": TabulatedCurve,
 }

@@ -2,7 +2,8 @@
 
 from ..term import Term
 from .linear import Linear
+from .radial import Radial
 from .ridge import Ridge
 from .rule import Rule
 
-KINDS: tuple[type[Term], ...] = (Linear, Ridge, Rule)
+KINDS: tuple[type[Term], ...] = (Linear, Ridge, Radial, Rule)

@@ -3,7 +3,7 @@
 It needs no overlap between the samples, where the logistic loss sees almost nothing.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from ..._core.types import Floats, Integers
 from ..margins import LINEAR, NORMAL
 from ..model import Model
 from ..newton import refit
+from ..settings import Settings
 from .normals import NormalPair, Quadratics, Simplification, simplifications
 from .pool import Pool
 
@@ -19,12 +20,17 @@ from .pool import Pool
 class GaussianStart:
     """`model` has the out-of-fold log odds as its offset, so its loss is a held-out one.
 
-    `normal` says that both samples look normal, so that the start can be trusted as it is.
+    `misfit` measures how far from normal the samples look.
     """
 
     model: Model
     quadratics: Quadratics
-    normal: bool
+    misfit: float
+
+    @property
+    def normal(self) -> bool:
+        """Whether both samples look normal, so that the start can be trusted as it is."""
+        return self.quadratics.normal
 
 
 def gaussian_start(
@@ -38,18 +44,23 @@ def gaussian_start(
     if plain.normal or NORMAL not in pool.margins.transforms:
         return plain
     scores = _cross_validate(pool, NORMAL, folds)
+    if _apart(max(plain.model.loss, scores.model.loss), pool.settings):
+        return min(plain, scores, key=lambda start: start.misfit)
     margin = pool.settings.plain_margin * (-1 if scores.normal else 1)
     return scores if scores.model.loss < plain.model.loss - margin else plain
 
 
 def moments(pool: Pool, transform: str, folds: Integers) -> Floats:
-    """Return Σ w x xᵀ for x = (1, columns), by fold and sample."""
+    """Return Σ w x xᵀ for x = (1, columns), by fold and sample.
+
+    They are float64, so that a small variance survives the subtraction of its mean.
+    """
     columns, size = pool.columns(transform), pool.n_columns + 1
     sums = np.zeros((folds.max() + 1, 2, size, size))
     for fold, sample in np.ndindex(sums.shape[:2]):
         rows = np.flatnonzero((folds == fold) & (pool.loss.label != sample))
         for part in np.array_split(rows, 1 + len(rows) // 20_000):
-            padded = np.vstack([np.ones(len(part), np.float32), columns.take(part, axis=1)])
+            padded = np.vstack([np.ones(len(part)), columns.take(part, axis=1)])
             padded *= np.sqrt(pool.loss.weights[part])
             sums[fold, sample] += padded @ padded.T
     return sums
@@ -63,10 +74,8 @@ def _cross_validate(pool: Pool, transform: str, folds: Integers) -> GaussianStar
         sample[:, :: 1 + sample.shape[1] // (settings.normality_rows + 1)]
         for sample in pool.by_block(columns)
     ]
-    normal = all(
-        _jarque_bera(np.vstack([whole.project(probe), probe])).max() < settings.normality_limit
-        for probe in probes
-    )
+    misfit = max(_jarque_bera(np.vstack([whole.project(probe), probe])).max() for probe in probes)
+    normal = bool(misfit < settings.normality_limit) and not whole.degenerate
 
     def excess(pair: NormalPair) -> Floats:
         if normal or not settings.student_tails:
@@ -85,20 +94,27 @@ def _cross_validate(pool: Pool, transform: str, folds: Integers) -> GaussianStar
         return log_odds + pool.loss.baseline
 
     candidates = simplifications(pool.n_columns, settings)
-    if normal:  # its likelihood is then by far the less noisy judge
-        likelihoods = [p.log_likelihoods(s, candidates) for p, s in zip(pairs, sums, strict=True)]
-        losses = -np.sum(likelihoods, axis=0)
-    else:
+    losses, apart = np.zeros(len(candidates)), False
+    if not normal:
         losses = np.array([pool.loss.value(log_odds) for log_odds in held_out(candidates)])
+        apart = _apart(losses.min(), settings) and not whole.degenerate
+    # On normal samples, likelihood is by far the less noisy judge. On samples that lie apart it is
+    # the only one, among the candidates that part them.
+    if normal or apart:
+        likelihoods = [p.log_likelihoods(s, candidates) for p, s in zip(pairs, sums, strict=True)]
+        losses = np.where(losses < settings.apart_loss, -np.sum(likelihoods, axis=0), np.inf)
     # The noise of cross-validation, which grows with the columns, must not add directions.
     doubt = settings.curved_doubt + np.sqrt(pool.n_columns)
     doubts = doubt * np.log2([1 + c.n_curved for c in candidates])
     best = candidates[np.argmin(losses + doubts)]
     model = Model(pool, transform, held_out([best])[0])
-    quadratics = whole.quadratics(best, excess(whole))
-    return GaussianStart(
-        model if normal else refit(model, settings.start_effort), quadratics, normal
-    )
+    quadratics = replace(whole.quadratics(best, excess(whole)), normal=normal)
+    model = model if normal or apart else refit(model, settings.start_effort)
+    return GaussianStart(model, quadratics, float(misfit))
+
+
+def _apart(loss: float, settings: Settings) -> bool:
+    return settings.apart_likelihood and loss < settings.apart_loss
 
 
 def _shape_moments(values: Floats) -> tuple[Floats, Floats]:

@@ -10,8 +10,10 @@ from ..export import Export
 from ..residuals import whitening
 from ..settings import Settings
 
-MIN_VARIANCE = 1e-4
-N_NODES = 257
+ROUNDING_VARIANCE = 1e-13  # below it, float32 columns do not show whether a sample varies at all
+STAND_IN_VARIANCE = 1e-4  # for a direction in which a sample does not vary
+N_NODES = 513
+CROWDED_WIDTHS = 2.0
 
 
 @dataclass(frozen=True)
@@ -20,7 +22,8 @@ class Quadratics:
 
     A curved factor is the log ratio of two normals or, with an `excess` of kurtosis, of two
     Student laws that share it. It then levels off in the tails, where a parabola would soar.
-    `sample_variances` are the `variances` before any shrinkage.
+    `sample_variances` are the `variances` before any shrinkage. `normal` says that both samples
+    look normal.
     """
 
     directions: Floats
@@ -30,11 +33,12 @@ class Quadratics:
     excess: Floats
     slope: Floats
     constant: float
+    normal: bool = False
 
     def curves(self, projections: Floats) -> Floats:
         """Return each curved factor at its own row of `projections`."""
         centres, variances = (
-            a.astype(np.float32)[..., None] for a in (self.centres, self.variances)
+            a.astype(projections.dtype)[..., None] for a in (self.centres, self.variances)
         )
         squares = (projections - centres) ** 2 / variances
         if self.excess.any():
@@ -53,7 +57,12 @@ class Quadratics:
             spare = (high - low) * into.data.settings.gaussian_reach
             return np.linspace(low - spare, high + spare, n_nodes)
 
-        nodes = np.array([nodes_along(a, N_NODES) for a in self.directions]).reshape(-1, N_NODES)
+        ranges = np.array([nodes_along(a, 2) for a in self.directions]).reshape(-1, 2)
+        narrower = np.argmin(self.variances, axis=0), np.arange(len(ranges))
+        centres, widths = self.centres[narrower][:, None], self.variances[narrower][:, None] ** 0.5
+        # The nodes crowd round the narrower law, however narrow it is.
+        low, high = np.arcsinh((ranges - centres) / (CROWDED_WIDTHS * widths)).T
+        nodes = centres + CROWDED_WIDTHS * widths * np.sinh(np.linspace(low, high, N_NODES, axis=1))
         for factor in zip(self.directions, nodes, self.curves(nodes), strict=True):
             into.add_offset(*factor)
         if self.slope.any():
@@ -94,15 +103,23 @@ class NormalPair:
         covariances = sums[:, 1:, 1:] / sizes[:, None, None] - means[:, :, None] * means[:, None]
         white = whitening(np.average(covariances, axis=0, weights=sizes))
         directions = np.linalg.eigh(white @ covariances[0] @ white.T)[1].T @ white
-        variances = np.sum((directions @ covariances) * directions, axis=2).clip(MIN_VARIANCE)
+        variances = np.sum((directions @ covariances) * directions, axis=2)
+        variances[variances < ROUNDING_VARIANCE] = STAND_IN_VARIANCE
         order = np.argsort(-np.abs(np.log(variances[0] / variances[1])))
         directions, variances = directions[order], variances[:, order]
         centres = means @ directions.T
         # James-Stein: much of a small gap between the means is noise.
-        middle = np.average(centres, axis=0, weights=sizes)
+        # The mean that is known better moves less, or a narrow law would be moved off its rows.
+        precisions = sizes[:, None] / variances
+        middle = np.sum(centres * precisions, axis=0) / precisions.sum(axis=0)
         noise, gap = np.sum(variances / sizes[:, None]), np.sum((centres[0] - centres[1]) ** 2)
         kept = 1 - noise / gap if gap > noise else 0.0
         return cls(directions, middle + kept * (centres - middle), variances)
+
+    @property
+    def degenerate(self) -> bool:
+        """Whether one sample is constant along a direction in which the other varies."""
+        return bool(np.any(self.variances == STAND_IN_VARIANCE))
 
     def project(self, columns: Floats) -> Floats:
         return self.directions.astype(np.float32) @ columns

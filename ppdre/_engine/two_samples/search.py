@@ -27,6 +27,11 @@ class Solution:
     model: Model
     quadratics: Quadratics | None = None
 
+    @property
+    def normal(self) -> bool:
+        """Whether it is the plain ratio of two normals, and both fit their samples."""
+        return self.quadratics is not None and self.quadratics.normal and not self.model.terms
+
     def unshrunk(self) -> "Solution":
         """Give a plain ratio of two normals its sample variances back."""
         normals = self.quadratics

@@ -1,0 +1,173 @@
+"""Sets of columns that share one random scale, and the ellipse that a sample forms in each.
+
+The density of such a set is a curve of one quadratic form. The form is estimated from the sample
+itself, as the scatter of a Student law, which heavy tails do not upset.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+from scipy.special import gammaln, ndtr, ndtri, stdtr, stdtrit
+
+from ..._core.types import Floats, Integers
+from ..curve import TabulatedCurve
+from ..data import Data
+from ..margins import midranks
+from ..radius import Radius
+from ..settings import Settings
+
+
+class Ellipse(NamedTuple):
+    """`n_fitted` counts the numbers in the radius that were fitted to the rows."""
+
+    radius: Radius
+    n_fitted: int
+
+
+def ellipses(data: Data) -> list[Ellipse]:
+    """Return each sample's ellipse in each set of columns that shares a scale in some sample."""
+    settings = data.settings
+    n_values = np.array([len(cuts) for cuts in data.margins.cuts])
+    columns = np.flatnonzero(n_values >= settings.ellipse_values)
+    if not 2 <= len(columns) <= settings.ellipse_columns:
+        return []
+    strides = [slice(None, None, 1 + len(block) // settings.ellipse_rows) for block in data.blocks]
+    bins = np.split(data.bins[columns], np.cumsum([len(b) for b in data.blocks[:-1]], dtype=int), 1)
+    sets = [
+        [(columns[members], heavy) for members, heavy in _sets(own[:, stride], settings)]
+        for own, stride in zip(bins, strides, strict=True)
+    ]
+    widest = max((entry for own in sets for entry in own), key=lambda e: len(e[0]), default=None)
+    if widest is None:
+        return []
+    # A sample with no shared scale, such as a normal one, still has an ellipse to set against it.
+    return [
+        ellipse
+        for block, stride, own in zip(data.blocks, strides, sets, strict=True)
+        for support, heavy in own or [(widest[0], False)]
+        if (ellipse := _fit(block[stride][:, support].T, support, heavy, data))
+    ]
+
+
+def _sets(bins: Integers, settings: Settings) -> list[tuple[Integers, bool]]:
+    """Return the sets of columns, each with whether its tails are heavier than a normal's.
+
+    Columns are linked when their sizes are correlated. Ordinary correlation does that too, so a
+    set must also fail Mardia's test of kurtosis.
+    """
+    n_rows = bins.shape[1]
+    counts = np.array([np.bincount(column, minlength=256) for column in bins])
+    ranks = (counts.cumsum(axis=1) - counts / 2) / n_rows
+    scores = np.take_along_axis(ndtri(ranks.clip(1e-6, 1 - 1e-6)), bins.astype(np.intp), axis=1)
+    sizes = np.abs(scores)
+    sizes -= sizes.mean(axis=1, keepdims=True)
+    sizes /= np.linalg.norm(sizes, axis=1, keepdims=True) + 1e-12
+    bar = np.sqrt(4 * np.log(len(bins))) + settings.link_errors
+    n_sets, labels = connected_components(np.abs(sizes @ sizes.T) * np.sqrt(n_rows) > bar)
+    found: list[tuple[Integers, bool]] = []
+    for members in (np.flatnonzero(labels == label) for label in range(n_sets)):
+        size = len(members)
+        if not 2 <= size <= n_rows / settings.rows_per_ellipse_column:
+            continue
+        own = scores[members]
+        squares = _squares(own, own @ own.T / n_rows)
+        # Each margin is normal by construction, so only the cross terms are left to differ.
+        excess = np.mean(squares**2) - size * (size + 2) - np.sum(np.mean(own**4, axis=1) - 3)
+        if abs(excess) > settings.kurtosis_errors * np.sqrt(8 * size * (size + 2) / n_rows):
+            found.append((members, bool(excess > 0)))
+    return found
+
+
+def _fit(columns: Floats, support: Integers, heavy: bool, data: Data) -> Ellipse | None:
+    """Heavy tails get a Student copula, so that monotone maps of the columns do not matter."""
+    settings, (size, n_rows) = data.settings, columns.shape
+    if not np.ptp(columns, axis=1).all():
+        return None
+    ends = [[f(block[:, j]) for block in data.blocks for f in (np.min, np.max)] for j in support]
+    curves = [TabulatedCurve(np.unique(own), np.unique(own)) for own in ends]
+    freedom = settings.student_freedoms[-1]
+    if heavy:
+        ranked = [midranks(*np.unique(c, return_counts=True), settings.rank_nodes) for c in columns]
+        freedom = _copula_freedom(columns, ranked, settings)
+        if not all(_is_student(*each, freedom, n_rows) for each in ranked):
+            curves = [TabulatedCurve(nodes, stdtrit(freedom, ranks)) for nodes, ranks in ranked]
+    mapped = np.array([curve.log_value(c) for curve, c in zip(curves, columns, strict=True)])
+    centre, scatter = _student_fit(mapped, freedom, settings)
+    scaling, n_correlations = _sparse_whitening(scatter, n_rows)
+    radius = Radius(support, tuple(curves), centre, scaling / np.sqrt(min(freedom, size + 2)))
+    return Ellipse(radius, 2 * size + n_correlations)
+
+
+def _copula_freedom(
+    columns: Floats, ranked: list[tuple[Floats, Floats]], settings: Settings
+) -> float:
+    """Return the degrees of freedom of the Student copula with the highest likelihood."""
+    size = len(columns)
+    levels = np.linspace(-4, 4, 81)
+    scores = np.array(
+        [np.interp(c, x, ndtri(r)) for c, (x, r) in zip(columns, ranked, strict=True)]
+    )
+    correlation = scores @ scores.T / scores.shape[1]
+    position = (scores.clip(-4, 3.999) + 4) * 10
+    cell = position.astype(np.intp)
+
+    def likelihood(freedom: float) -> float:
+        table = stdtrit(freedom, ndtr(levels))
+        student = table[cell] + np.diff(table)[cell] * (position - cell)
+        joint = (freedom + size) * np.log1p(_squares(student, correlation) / freedom)
+        margins = (freedom + 1) * np.log1p(student**2 / freedom).sum(axis=0)
+        halves = gammaln(np.array([freedom + size, freedom, freedom + 1]) / 2)
+        return float(np.mean(margins - joint) / 2 + halves @ [1, size - 1, -size])
+
+    return max(settings.student_freedoms, key=likelihood)
+
+
+def _is_student(nodes: Floats, ranks: Floats, freedom: float, n_rows: int) -> bool:
+    """A Kolmogorov-Smirnov test, of a column against the Student law with its quartiles."""
+    low, middle, high = np.interp([0.25, 0.5, 0.75], ranks, nodes)
+    scaled = (nodes - middle) * 2 * stdtrit(freedom, 0.75) / (high - low or 1.0)
+    noise = np.sqrt(ranks * (1 - ranks) / n_rows)
+    return bool(np.all(np.abs(stdtr(freedom, scaled) - ranks) < 4 * noise + 2 / n_rows))
+
+
+def _student_fit(columns: Floats, freedom: float, settings: Settings) -> tuple[Floats, Floats]:
+    """Return the centre and scatter of a Student law, by EM from the medians."""
+    centre = np.median(columns, axis=1)
+    deviations = np.abs(columns - centre[:, None])
+    spreads = np.median(deviations, axis=1)
+    scatter = np.diag(np.where(spreads > 0, spreads, deviations.mean(axis=1)) ** 2)
+    for _ in range(settings.student_steps):
+        weights = 1 / (freedom + _squares(columns - centre[:, None], scatter))
+        weights /= weights.sum()
+        centre = columns @ weights
+        centred = columns - centre[:, None]
+        scatter = (centred * weights) @ centred.T
+    return centre, scatter
+
+
+def _sparse_whitening(scatter: Floats, n_rows: int) -> tuple[Floats, int]:
+    """Whiten by all correlations or by the clear ones, as BIC prefers, and count those used."""
+    size, spreads = len(scatter), np.sqrt(scatter.diagonal())
+    full = scatter / np.outer(spreads, spreads) + 1e-9 * np.eye(size)
+    clear = np.where(full**2 * n_rows > 2 * np.log(size**2) + 6, full, 0)
+
+    def count(correlation: Floats) -> int:
+        return int(np.count_nonzero(np.triu(correlation, 1)))
+
+    def cost(correlation: Floats) -> float:
+        values = np.linalg.eigvalsh(correlation)
+        if values[0] <= 0:
+            return np.inf
+        misfit = np.log(values).sum() + np.trace(np.linalg.solve(correlation, full))
+        return float(n_rows * misfit + np.log(n_rows) * count(correlation))
+
+    best = min(full, clear, key=cost)
+    return np.linalg.inv(np.linalg.cholesky(best)) / spreads, count(best)
+
+
+def _squares(centred: Floats, scatter: Floats) -> Floats:
+    """Return each row's squared Mahalanobis distance."""
+    spreads = np.sqrt(scatter.diagonal()) + 1e-300
+    correlation = scatter / spreads / spreads[:, None] + 1e-9 * np.eye(len(scatter))
+    return np.sum((np.linalg.inv(np.linalg.cholesky(correlation)) / spreads @ centred) ** 2, axis=0)

@@ -1,0 +1,67 @@
+"""Curves of a radius, against ratios known in closed form."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import ppdre
+from ppdre import LogisticPPDRE
+from ppdre.experiments.tasks.metrics import rmsle
+
+SCATTER = 0.6 * np.eye(4) + 0.4
+
+
+def student(freedom, scatter=SCATTER, centre=0.0):
+    return stats.multivariate_t(np.full(len(scatter), centre), scatter, freedom)
+
+
+def draw(*laws, n_rows=3000):
+    rng = np.random.default_rng(0)
+    return [law.rvs(n_rows, random_state=rng) for law in laws]
+
+
+def fit(numerator, denominator, **options):
+    return LogisticPPDRE(random_state=0, **options).fit(numerator, denominator)
+
+
+@pytest.fixture(scope="module")
+def shifted():
+    p, q = student(2, centre=0.8), student(2)
+    numerator, denominator, rows = draw(p, q, p)
+    return fit(numerator, denominator), rows, p.logpdf(rows) - q.logpdf(rows)
+
+
+def test_a_shifted_student_law(shifted):
+    model, rows, truth = shifted
+    assert rmsle(model.predict_log(rows), truth) < 0.2
+
+
+@pytest.mark.parametrize("standardize", [True, False])
+def test_a_normal_against_a_student_law(standardize):
+    p, q = stats.multivariate_normal(cov=SCATTER), student(3, np.eye(4))
+    numerator, denominator, rows = draw(p, q, p)
+    model = fit(numerator, denominator, standardize=standardize)
+    assert rmsle(model.predict_log(rows), p.logpdf(rows) - q.logpdf(rows)) < 0.17
+
+
+def test_heavy_tails_alone_are_no_shift():
+    assert fit(*draw(student(1), student(1))).n_factors_ == 0
+
+
+def test_a_radius_is_a_column_with_a_factor_and_a_share(shifted):
+    model, rows, _ = shifted
+    assert "[radius 1 of x0, x1, x2, x3]" in model.summary()
+    assert model.transform(rows).shape[1] == model.directions_.shape[1] > 4
+    assert len(model.shares_) == model.n_factors_
+
+
+def test_a_radius_is_saved(shifted, tmp_path):
+    model, rows, _ = shifted
+    model.save(tmp_path / "model")
+    assert np.array_equal(ppdre.load(tmp_path / "model").predict_log(rows), model.predict_log(rows))
+
+
+def test_far_rows_get_no_wilder_ratio_than_seen_ones(shifted):
+    model, rows, truth = shifted
+    far = model.predict_log(rows * 1e200)
+    assert np.abs(far).max() < 2 * np.abs(truth).max()
