@@ -1,20 +1,25 @@
 """Kullback-Leibler divergence and mutual information, as mean log ratios on held-out rows."""
 
+import warnings
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .._core.checks import check_integer, make_generator
 from .._core.samples import SamplePair
-from .._core.types import Floats, Groups, Seed, Table
+from .._core.types import Groups, Seed, Table
 from .._estimators.logistic import LogisticPPDRE, UnshrunkPPDRE
-from .._tables.encoding.alignment import check_same_rows
-from .._weights.fitting import cross_fits, rows_needed
-from .._weights.inputs import TwoSamples, check_row_count, encode_single, one_sample
+from .._tables.encoding.problems import OverlapWarning
+from .._tables.repeats import warn_of_repeats
+from .._weights.fitting import column_limit, fit_copy, rows_needed
+from .._weights.inputs import TwoSamples, check_row_count, encode_together, one_sample
 from ..interface import RatioEstimator
 from ..permutation import permuted_pair
-from .estimate import sampling_error
+from .canonical import CanonicalVariates
+from .contingency import ContingencyTable
+from .divergence import Divergence, Fit, Route, cross_fitted_divergence
 
 
 @dataclass(frozen=True)
@@ -28,48 +33,14 @@ class InformationEstimate:
     standard_error : float
         How much `estimate` varies from sample to sample. It does not cover bias: dependence
         that the estimator misses lowers the estimate and leaves no trace here.
+    lower_bound : bool
+        Whether the samples separate or the folds disagree, so that the truth may be far higher.
+        An `OverlapWarning` then says which.
     """
 
     estimate: float
     standard_error: float
-
-
-def first_order_variance(
-    at_numerator: Floats, at_denominator: Floats, samples: SamplePair
-) -> float:
-    """The variance of a mean fitted log ratio, from its values on held-out rows of both samples.
-
-    The denominator acts through the fit, adding the variance of the part of r that the model
-    follows. That is at least the part along log r, and Cov_Q(r, log r) = E_P log r − E_Q log r.
-    """
-    first, second = samples
-    mean, other = (
-        first.weights @ at_numerator / len(first),
-        second.weights @ at_denominator / len(second),
-    )
-    spread = np.average((at_denominator - other) ** 2, weights=second.weights)
-    slope = (mean - other) / spread if np.ptp(at_denominator) > 0 else 0.0
-    parts = (first, at_numerator - mean), (second, slope * (at_denominator - other))
-    return sum(sampling_error(s.weights * terms / len(s), s.groups)[0] ** 2 for s, terms in parts)
-
-
-def cross_fitted_divergence(
-    samples: SamplePair, estimator: RatioEstimator | None, n_folds: int, rng: np.random.Generator
-) -> InformationEstimate:
-    numerator, denominator = samples
-    at_numerator, at_denominator = np.empty(len(numerator)), np.empty(len(denominator))
-    training_means = []
-    for model, first, second in cross_fits(estimator, samples, n_folds, rng):
-        log_ratio = model.predict_log(numerator.rows)
-        at_numerator[first] = log_ratio[first]
-        at_denominator[second] = model.predict_log(denominator.rows[second])
-        training_means.append(np.average(log_ratio[~first], weights=numerator.weights[~first]))
-    # The folds' fits are a delete-a-group jackknife, which also sees an unstable or inefficient
-    # model. Having few terms, it can come out too low by chance.
-    jackknife = (len(training_means) - 1) * float(np.var(training_means))
-    variance = max(first_order_variance(at_numerator, at_denominator, samples), jackknife)
-    estimate = np.average(at_numerator, weights=numerator.weights)
-    return InformationEstimate(float(estimate), variance**0.5)
+    lower_bound: bool = False
 
 
 def kl_divergence(
@@ -112,10 +83,14 @@ def kl_divergence(
         target_weight=target_weight,
         groups=groups,
         roles=("p", "q"),
+        max_columns=column_limit(estimator),
     )
     both.check_row_counts(rows_needed(cross_fit))
     samples = SamplePair(both.source.sample, both.target.sample)
-    return cross_fitted_divergence(samples, estimator, cross_fit, make_generator(random_state))
+    routes = [partial(_on_columns, estimator)]
+    return _answer(
+        cross_fitted_divergence(samples, routes, cross_fit, make_generator(random_state))
+    )
 
 
 def mutual_information(
@@ -148,12 +123,51 @@ def mutual_information(
     InformationEstimate
     """
     check_integer("cross_fit", cross_fit, 2)
-    check_same_rows({"x": x, "y": y})
-    rows = one_sample(x, "x", encode_single(x, "x", missing, identifiers)[1], sample_weight, groups)
-    first, second = rows.sample, encode_single(y, "y", missing, identifiers)[1][rows.kept]
+    tables = {"x": x, "y": y}
+    (_, xs), (_, ys) = encode_together(tables, missing, identifiers, column_limit(estimator))
+    if groups is None:
+        warn_of_repeats({"the sample": np.column_stack([xs, ys])})
+    rows = one_sample(x, "x", xs, sample_weight, groups)
+    first, second = rows.sample, ys[rows.kept]
     check_row_count("x", len(first), rows_needed(cross_fit))
     rng = make_generator(random_state)
     pair = permuted_pair(first.rows, second, rng, weights=first.weights, groups=first.groups)
+    routes: list[Route] = [partial(_on_columns, estimator)]
     if estimator is None or type(estimator) is LogisticPPDRE:
         estimator = UnshrunkPPDRE(**(estimator or LogisticPPDRE()).get_params())
-    return cross_fitted_divergence(SamplePair(pair.joint, pair.product), estimator, cross_fit, rng)
+        split = first.rows.shape[1]
+        routes = [
+            partial(_on_columns, estimator),
+            partial(_on_variates, estimator, split),
+            partial(_on_labels, split),
+        ]
+    samples = SamplePair(pair.joint, pair.product)
+    return _answer(cross_fitted_divergence(samples, routes, cross_fit, rng))
+
+
+def _answer(divergence: Divergence) -> InformationEstimate:
+    estimate, standard_error, doubt = divergence
+    if doubt:
+        message = f"Read the estimate of {estimate:.3g} nats as a lower bound, because {doubt}."
+        warnings.warn(message, OverlapWarning, stacklevel=3)
+    return InformationEstimate(estimate, standard_error, lower_bound=bool(doubt))
+
+
+def _on_columns(estimator: RatioEstimator | None, samples: SamplePair, seed: int) -> Fit:
+    model = fit_copy(estimator, samples, seed)
+    return Fit(model.predict_log, getattr(model, "_both_normal", False))
+
+
+def _on_variates(
+    estimator: RatioEstimator, split: int, samples: SamplePair, seed: int
+) -> Fit | None:
+    variates = CanonicalVariates.fit(samples.numerator, split)
+    if variates is None:
+        return None
+    model = fit_copy(estimator, samples.map_rows(variates.apply), seed)
+    return Fit(lambda rows: model.predict_log(variates.apply(rows)))
+
+
+def _on_labels(split: int, samples: SamplePair, seed: int) -> Fit | None:
+    table = ContingencyTable.fit(samples.numerator, split, np.random.default_rng(seed))
+    return None if table is None else Fit(table.predict_log, one_sample=True)
