@@ -57,7 +57,7 @@ def weighted_means():
         weights = {
             "none": None,
             "true weights": np.exp(population.logit[source]),
-            "entropy balancing": weigh(estimator=EntropyBalancing()),
+            "entropy balancing": EntropyBalancing().importance_weights(*rows),
             "plain ratio": weigh(balance=False),
             "balanced": weigh(),
         }
