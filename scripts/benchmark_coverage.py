@@ -1,7 +1,8 @@
 """Measure how often the 95% intervals of means, effects and curves hold the truth.
 
 It takes about four core-hours. Finished cases are kept in the output and not run again, so it can
-be stopped and started, and several copies can share the work if each has its own `--only`.
+be stopped and started, and several copies can share the work if each has its own `--only`. The
+first third gives every problem one kind of answer, at both sizes.
 """
 
 import json
@@ -69,6 +70,11 @@ def measured(answer, problem, n_rows):
     }
 
 
+def cases():
+    for turn, (number, problem), n_rows in product(range(len(ANSWERS)), enumerate(PROBLEMS), SIZES):
+        yield list(ANSWERS)[(number + turn) % len(ANSWERS)], problem, n_rows
+
+
 def finished(output):
     return json.loads(output.read_text())["tables"]["coverage"] if output.exists() else []
 
@@ -79,9 +85,9 @@ def finished(output):
 def main(answers, output):
     warnings.simplefilter("ignore")
     header = provenance()
-    for n_rows, problem, answer in product(SIZES, PROBLEMS, answers):
+    for answer, problem, n_rows in cases():
         case = {"answer": answer, "rows": n_rows, **problem.describe()}
-        if any(case.items() <= row.items() for row in finished(output)):
+        if answer not in answers or any(case.items() <= row.items() for row in finished(output)):
             continue
         with threadpool_limits(1):
             figures = measured(answer, problem, n_rows)

@@ -18,7 +18,10 @@ from .margins import Margin, Margins, read_margins
 from .measures import effective_sample_size
 
 UNBOUNDED = (0.0, np.inf)
-REMEDY = "Merge rare levels, or set bounds on the weights, which keeps the margins exact."
+REMEDY = (
+    "Give rare levels one label, in the table and in the margins, or set bounds on the weights, "
+    "which keeps the margins exact."
+)
 
 
 def calibration_weights(
@@ -120,5 +123,5 @@ def _unmet(
         )
     return ValueError(
         f"No weights meet {what}: they contradict each other, or need a kind of row that the "
-        "source lacks. Check the figures, or merge levels."
+        "source lacks. Check the figures, or leave one of them out."
     )

@@ -107,7 +107,7 @@ def _shares(name: str, column: pd.Series, goal: Mapping[Any, float] | pd.Series)
     ]:
         raise ValueError(
             f"{place} has {listed(lacking)}, which the source lacks: it has {listed(seen)}. No "
-            "weights can stand in for that. Check the spelling, or merge levels in both."
+            "weights can stand in for that. Check the spelling, or give its share to another level."
         )
     positions = pd.Index(levels).get_indexer(seen)
     if unlisted := [level for level, position in zip(seen, positions, strict=True) if position < 0]:
