@@ -23,6 +23,7 @@ class Settings:
     moments: bool = True  # directions from the residuals' first two moments
     waves: bool = True  # directions from a Fourier index
     ellipses: bool = True  # curves of the radius, in columns that share a scale
+    peaks: bool = True  # narrow, round peaks
     rules: bool = True  # steps and their products
     # Switches: what improves a model.
     blur: bool = True  # penalise a steep curve along an uncertain direction
@@ -130,6 +131,10 @@ class Settings:
     kurtosis_errors: float = 4.0  # standard errors by which a set of columns must not be normal
     student_freedoms: tuple[float, ...] = (1, 1.4, 2, 3, 4, 6, 10, 30)
     student_steps: int = 6
+    peak_steps: int = 2  # with more terms of other kinds, no peak is sought
+    peak_columns: int = 8
+    peak_width: float = 1.3  # in standard deviations, of the first interval that finds a peak
+    peak_contrast: float = 1.3  # times the gain of a step, that this interval needs
 
     # Rules.
     max_cuts: int = 3

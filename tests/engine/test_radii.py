@@ -6,6 +6,11 @@ from scipy import stats
 
 import ppdre
 from ppdre import LogisticPPDRE
+from ppdre._engine.data import Data
+from ppdre._engine.losses import LogisticLoss
+from ppdre._engine.margins import LINEAR, Margins
+from ppdre._engine.settings import Settings
+from ppdre._engine.terms.peak import Peak
 from ppdre.experiments.tasks.metrics import rmsle
 
 SCATTER = 0.6 * np.eye(4) + 0.4
@@ -65,3 +70,35 @@ def test_far_rows_get_no_wilder_ratio_than_seen_ones(shifted):
     model, rows, truth = shifted
     far = model.predict_log(rows * 1e200)
     assert np.abs(far).max() < 2 * np.abs(truth).max()
+
+
+@pytest.mark.parametrize(("n_columns", "deviation", "limit"), [(1, 0.01, 0.2), (3, 0.2, 0.25)])
+def test_a_sharp_peak_among_idle_columns(n_columns, deviation, limit):
+    rng = np.random.default_rng(0)
+    numerator, denominator, rows = rng.normal(size=(3, 4000, 6))
+    for sample in (numerator, rows):
+        sample[:1200, :n_columns] = rng.normal(0.5, deviation, (1200, n_columns))
+    own = rows[:, :n_columns]
+    inside = np.sum(stats.norm.logpdf(own, 0.5, deviation) - stats.norm.logpdf(own), axis=1)
+    truth = np.logaddexp(np.log(0.7), np.log(0.3) + inside)
+    assert rmsle(fit(numerator, denominator).predict_log(rows), truth) < limit
+
+
+def test_the_derivatives_of_a_peak():
+    rows, settings = np.random.default_rng(0).normal(size=(200, 2)), Settings()
+    margins = Margins.measure([rows], settings, transform=True)
+    data = Data([rows], LogisticLoss(np.arange(200) % 2, np.ones(200)), margins, settings)
+    peak = Peak(
+        coefficients=np.array([1.0, -0.5, 2.0, 0.3, 1.0]),
+        variances=np.ones(1),
+        support=np.arange(2),
+        centres=np.array([0.2, -0.1]),
+        widths=np.array([0.8, 1.5]),
+        moves=np.array([0.1, -0.2, 0.3, -0.4]),
+    )
+
+    def value(step):
+        return peak.moved(peak.parameters + step).value(data, LINEAR, slice(None))
+
+    differences = [(value(step) - value(-step)) / 2e-3 for step in 1e-3 * np.eye(9)]
+    assert np.allclose(np.vstack(peak.jacobian(data, LINEAR, slice(None))), differences, atol=2e-3)

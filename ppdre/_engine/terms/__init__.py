@@ -2,8 +2,9 @@
 
 from ..term import Term
 from .linear import Linear
+from .peak import Peak
 from .radial import Radial
 from .ridge import Ridge
 from .rule import Rule
 
-KINDS: tuple[type[Term], ...] = (Linear, Ridge, Radial, Rule)
+KINDS: tuple[type[Term], ...] = (Linear, Ridge, Radial, Peak, Rule)
