@@ -124,7 +124,7 @@ def _box(residuals: Residuals) -> list[Interval]:
     ]
     rows, sign, box = np.arange(data.n_rows), 0.0, list[Interval]()
     while columns and len(box) < settings.peak_columns:
-        cells = (data.bins[np.ix_(columns, rows)] if box else data.bins[columns]) // BINS_PER_CELL
+        cells = (data.bins[:, rows] if box else data.bins)[columns] // BINS_PER_CELL
         scores = _interval_scores(cells, residuals.values[rows], residuals.curvature[rows])
         gains = np.where(scores * sign >= 0, scores**2 / 2, 0)
         best, first, stop = np.unravel_index(np.argmax(gains), gains.shape)
