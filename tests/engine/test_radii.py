@@ -49,6 +49,13 @@ def test_a_normal_against_a_student_law(standardize):
     assert rmsle(model.predict_log(rows), p.logpdf(rows) - q.logpdf(rows)) < 0.17
 
 
+def test_the_units_of_the_columns_do_not_matter(shifted):
+    model, rows, _ = shifted
+    units = np.array([1e200, 1, 1e-200, 1])
+    rescaled = fit(*(sample * units for sample in draw(student(2, centre=0.8), student(2))))
+    assert rescaled.predict_log(rows * units) == pytest.approx(model.predict_log(rows), abs=0.02)
+
+
 def test_heavy_tails_alone_are_no_shift():
     assert fit(*draw(student(1), student(1))).n_factors_ == 0
 

@@ -85,7 +85,7 @@ def _fit(columns: Floats, support: Integers, heavy: bool, data: Data) -> Ellipse
     if not np.ptp(columns, axis=1).all():
         return None
     ends = [[f(block[:, j]) for block in data.blocks for f in (np.min, np.max)] for j in support]
-    curves = [TabulatedCurve(np.unique(own), np.unique(own)) for own in ends]
+    curves = [_affine(column, np.array(own)) for column, own in zip(columns, ends, strict=True)]
     freedom = settings.student_freedoms[-1]
     if heavy:
         ranked = [midranks(*np.unique(c, return_counts=True), settings.rank_nodes) for c in columns]
@@ -97,6 +97,14 @@ def _fit(columns: Floats, support: Integers, heavy: bool, data: Data) -> Ellipse
     scaling, n_correlations = _sparse_whitening(scatter, n_rows)
     radius = Radius(support, tuple(curves), centre, scaling / np.sqrt(min(freedom, size + 2)))
     return Ellipse(radius, 2 * size + n_correlations)
+
+
+def _affine(column: Floats, ends: Floats) -> TabulatedCurve:
+    """Return a straight map to units near 1, which holds wild values short of overflow."""
+    middle = np.median(column)
+    spread = np.median(np.abs(column - middle)) or np.mean(np.abs(column - middle))
+    values = np.clip((np.array([ends.min(), ends.max()]) - middle) / spread, -1e8, 1e8)
+    return TabulatedCurve(middle + spread * values, values)
 
 
 def _copula_freedom(
