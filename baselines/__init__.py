@@ -1,43 +1,67 @@
-"""The methods that ppDRE is compared with, under the same estimator contract.
+"""The methods that ppDRE is compared with.
 
-Each is imported on first use, so that it needs only its own dependencies.
+`KMM`, `EntropyBalancing` and `BalancedWeights` give only weights; the others keep the estimator
+contract. Each is imported on first use, so that it needs only its own dependencies.
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ._balanced import BalancedWeights
     from ._classifier import ClassifierRatio
     from ._d3lhss import D3LHSS
+    from ._entropy import EntropyBalancing
     from ._flow import FlowRatio
     from ._gaussian import GaussianPlugIn
     from ._kliep import KLIEP
+    from ._kliep_converged import ConvergedKLIEP
+    from ._kmm import KMM
+    from ._knn import NeighbourRatio
     from ._linear import LinearLogistic
-    from ._neural import NeuralRatio
+    from ._neural import NeuralClassifier, NeuralRatio
     from ._rrnd import RRND
+    from ._rulsif import RuLSIF
+    from ._telescoping import TelescopingRatio
     from ._ulsif import ULSIF
 
 __all__ = [
     "D3LHSS",
     "KLIEP",
+    "KMM",
     "RRND",
     "ULSIF",
+    "BalancedWeights",
     "ClassifierRatio",
+    "ConvergedKLIEP",
+    "EntropyBalancing",
     "FlowRatio",
     "GaussianPlugIn",
     "LinearLogistic",
+    "NeighbourRatio",
+    "NeuralClassifier",
     "NeuralRatio",
+    "RuLSIF",
+    "TelescopingRatio",
 ]
 
 _MODULES = {
+    "BalancedWeights": "_balanced",
     "ClassifierRatio": "_classifier",
+    "ConvergedKLIEP": "_kliep_converged",
     "D3LHSS": "_d3lhss",
+    "EntropyBalancing": "_entropy",
     "FlowRatio": "_flow",
     "GaussianPlugIn": "_gaussian",
     "KLIEP": "_kliep",
+    "KMM": "_kmm",
     "LinearLogistic": "_linear",
+    "NeighbourRatio": "_knn",
+    "NeuralClassifier": "_neural",
     "NeuralRatio": "_neural",
     "RRND": "_rrnd",
+    "RuLSIF": "_rulsif",
+    "TelescopingRatio": "_telescoping",
     "ULSIF": "_ulsif",
 }
 _EXTRA_PACKAGES = {"densratio", "lightgbm", "nflows", "torch"}

@@ -1,6 +1,7 @@
 """What the baselines share beyond the estimator contract."""
 
 from abc import abstractmethod
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,21 @@ class Baseline(RatioEstimator):
     def _fit(self, samples: SamplePair, rng: np.random.Generator) -> dict[str, Any]:
         with threadpool_limits(effective_n_jobs(self.n_jobs)):
             return self._tune(samples, rng)
+
+    def _chosen(self, chosen: dict[str, Any], **grids: Iterable[float]) -> dict[str, Any]:
+        """Set `grid_edges_` from the grids that were searched, and return `chosen`."""
+        self.grid_edges_ = grid_edges(chosen, **grids)
+        return chosen
+
+
+def grid_edges(chosen: dict[str, Any], **grids: Iterable[float]) -> dict[str, str]:
+    """Say whether each chosen value is at the "low" or "high" end of its grid, or "inside" it."""
+    listed = {name: set(grid) for name, grid in grids.items()}
+    return {
+        name: {min(values): "low", max(values): "high"}.get(chosen[name], "inside")
+        for name, values in listed.items()
+        if len(values) > 1
+    }
 
 
 def floored_log(ratio: Floats, floor: float = SMALLEST_RATIO) -> Floats:

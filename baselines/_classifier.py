@@ -99,11 +99,15 @@ class ClassifierRatio(Baseline):
         (_, n_trees), best = min(zip(results, settings, strict=True), key=lambda pair: pair[0])
         self._booster = lightgbm.train(best, _dataset(samples), n_trees)
         self._offset = log_prior_odds(samples)
-        return {
+        chosen = {
             "n_leaves": best["num_leaves"],
             "learning_rate": best["learning_rate"],
             "n_trees": n_trees,
         }
+        sizes, rates = zip(*self._grid(), strict=True)
+        return self._chosen(
+            chosen, n_leaves=sizes, learning_rate=rates, n_trees=(1, self.max_trees)
+        )
 
     def _predict_log(self, rows: Floats) -> Floats:
         return np.asarray(self._booster.predict(rows, raw_score=True, num_threads=1)) - self._offset

@@ -5,18 +5,26 @@ from typing import Any
 
 import numpy as np
 
-from ppdre.interface import Floats, SamplePair, Seed, check_fraction, check_integer, try_settings
+from ppdre.interface import (
+    Floats,
+    SamplePair,
+    Seed,
+    check_fraction,
+    check_integer,
+    try_settings,
+)
 
-from ._baseline import Baseline, floored_log
-from ._kernels import KernelSum
-from ._subspace import Splits, SubspaceFit, search_subspace
+from ._baseline import Baseline, floored_log, grid_edges
+from ._kernels import KernelSum, draw_centres
+from ._subspace import PENALTIES, RELATIVE_BANDWIDTHS, Splits, SubspaceFit, search_subspace
 
 
 class D3LHSS(Baseline):
     """Direct density ratio estimation with least-squares hetero-distributional subspace search.
 
     It assumes that the samples differ only within a few linear combinations of the columns.
-    The held-out squared loss picks their number, the bandwidth and the penalty.
+    The held-out squared loss picks their number, the bandwidth and the penalty. As in uLSIF,
+    negative coefficients are set to zero.
 
     Parameters
     ----------
@@ -27,7 +35,7 @@ class D3LHSS(Baseline):
     n_centres : int
         Kernels, centred on rows of the numerator.
     floor : float
-        The least value of the ratio, whose estimate can be negative.
+        The least value of the ratio, whose estimate is zero far from every kernel.
     cv, standardize, n_jobs, verbose, random_state
         As in `RatioEstimator`, but with two folds by default. The workers share out the dimensions.
 
@@ -76,8 +84,7 @@ class D3LHSS(Baseline):
 
     def _tune(self, samples: SamplePair, rng: np.random.Generator) -> dict[str, Any]:
         folds = list(samples.folds(self.cv, rng))
-        # A fold's centres come from its training rows, or held-out rows would sit on their own.
-        fold_centres = [self._draw_centres(training, rng) for training, _ in folds]
+        fold_centres = [draw_centres(training, self.n_centres, rng) for training, _ in folds]
         starts = [
             np.linalg.qr(rng.standard_normal((samples.n_columns, dimension)))[0].T
             for dimension in range(1, min(self.max_dimension, samples.n_columns) + 1)
@@ -90,17 +97,21 @@ class D3LHSS(Baseline):
             floor=self.floor,
         )
         losses = try_settings(trial, starts, n_jobs=self.n_jobs, verbose=self.verbose)
-        centres = self._draw_centres(samples, rng)
+        centres = draw_centres(samples, self.n_centres, rng)
         start = starts[np.argmin(losses)]
         best = search_subspace(samples, folds, centres, start, self.max_steps, self.floor)
         fit = SubspaceFit.solve(samples, centres, best.basis, best.bandwidth, best.penalty)
         self.subspace_ = best.basis
-        self._ratio = KernelSum(centres @ best.basis.T, fit.coefficients, best.bandwidth)
-        return {"dimension": len(start), "bandwidth": best.bandwidth, "penalty": best.penalty}
-
-    def _draw_centres(self, samples: SamplePair, rng: np.random.Generator) -> Floats:
-        rows = samples.numerator.rows
-        return rng.choice(rows, min(self.n_centres, len(rows)), replace=False)
+        coefficients = np.maximum(fit.coefficients, 0)
+        self._ratio = KernelSum(centres @ best.basis.T, coefficients, best.bandwidth)
+        chosen = {"dimension": len(start), "bandwidth": best.bandwidth, "penalty": best.penalty}
+        self.grid_edges_ = grid_edges(
+            chosen | {"bandwidth": best.relative_bandwidth},
+            dimension=map(len, starts),
+            bandwidth=RELATIVE_BANDWIDTHS,
+            penalty=PENALTIES,
+        )
+        return chosen
 
     def _predict_log(self, rows: Floats) -> Floats:
         return floored_log(self._ratio(rows @ self.subspace_.T), self.floor)

@@ -1,11 +1,13 @@
 """fDRE: KLIEP on the encodings of one normalising flow."""
 
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
 import torch
 from nflows.flows import MaskedAutoregressiveFlow
 from nflows.transforms import BatchNorm
+from scipy.stats import trim_mean
 from tqdm.auto import trange
 
 from ppdre.interface import (
@@ -18,11 +20,14 @@ from ppdre.interface import (
     positive_grid,
 )
 
-from ._baseline import Baseline, draw_seed, floored_log, pooled_rows
-from ._kliep import RELATIVE_BANDWIDTHS, fit_kliep
+from ._baseline import Baseline, draw_seed, pooled_rows
+from ._kernels import bandwidth_grid
+from ._kliep_converged import RELATIVE_BANDWIDTHS
+from ._likelihood import tune_likelihood
 from ._torch import torch_threads
 
 WEIGHT_DECAY = 1e-6
+HELD_OUT_SHARE, TRIMMED_SHARE = 0.1, 0.02
 # Each block multiplies its input by a function of it, so a far row can overflow. At this
 # distance every kernel is zero, as it should be for such a row.
 FARTHEST_ENCODING = 1e12
@@ -31,8 +36,8 @@ FARTHEST_ENCODING = 1e12
 class FlowRatio(Baseline):
     """Featurised density ratio estimation.
 
-    One masked autoregressive flow is trained on both samples together, and KLIEP is fitted on
-    their encodings. The flow is invertible, so its Jacobian cancels in the ratio.
+    One masked autoregressive flow is trained on both samples together, and `ConvergedKLIEP` is
+    fitted on their encodings. The flow is invertible, so its Jacobian cancels in the ratio.
 
     Parameters
     ----------
@@ -45,9 +50,9 @@ class FlowRatio(Baseline):
     batch_size : int
         The least rows in a batch, unless there are fewer in all.
     n_epochs : int
-        Passes over the pooled rows.
+        Passes over the pooled rows. A tenth of them is held out, to pick the pass that is kept.
     relative_bandwidth, n_centres
-        As in `KLIEP`.
+        As in `ConvergedKLIEP`.
     cv, standardize, n_jobs, verbose, random_state
         As in `RatioEstimator`. The flow's batches are small, so it trains on one thread.
 
@@ -97,15 +102,17 @@ class FlowRatio(Baseline):
 
     def _tune(self, samples: SamplePair, rng: np.random.Generator) -> dict[str, Any]:
         with torch_threads(1), torch.enable_grad():
-            loss = self._train_flow(torch.tensor(pooled_rows(samples)).float(), rng)
+            loss, epoch = self._train_flow(torch.tensor(pooled_rows(samples)).float(), rng)
         if not np.isfinite(loss):
             raise FloatingPointError("FlowRatio's flow diverged. Lower learning_rate.")
         encoded = samples.map_rows(self._encode)
-        self._ratio = fit_kliep(encoded, self.relative_bandwidth, self.n_centres, self.cv, rng)
-        return {"bandwidth": self._ratio.bandwidth, "flow_loss": loss}
+        bandwidths = bandwidth_grid(encoded, self.relative_bandwidth)
+        self._log_ratio = tune_likelihood(encoded, bandwidths, self.n_centres, self.cv, rng)
+        chosen = {"bandwidth": self._log_ratio.bandwidth, "flow_loss": loss, "epoch": epoch}
+        return self._chosen(chosen, bandwidth=bandwidths, epoch=(1, self.n_epochs))
 
-    def _train_flow(self, rows: torch.Tensor, rng: np.random.Generator) -> float:
-        """Set `_flow`, and return its mean negative log likelihood on the rows."""
+    def _train_flow(self, rows: torch.Tensor, rng: np.random.Generator) -> tuple[float, int]:
+        """Set `_flow`, and return its mean negative log likelihood on the rows, and its epoch."""
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(draw_seed(rng))
             flow = MaskedAutoregressiveFlow(
@@ -119,21 +126,31 @@ class FlowRatio(Baseline):
         optimiser = torch.optim.Adam(
             flow.parameters(), self.learning_rate, weight_decay=WEIGHT_DECAY, fused=True
         )
-        n_batches = max(1, len(rows) // self.batch_size)
-        for _ in trange(self.n_epochs, desc="Flow", unit="epoch", disable=not self.verbose):
-            for batch in rows[rng.permutation(len(rows))].tensor_split(n_batches):
+        for module in flow.modules():
+            if isinstance(module, BatchNorm):
+                module.momentum = 1.0  # the statistics are those of the last batch it saw
+        rows = rows[rng.permutation(len(rows))]
+        held_out, training = rows.tensor_split([int(HELD_OUT_SHARE * len(rows))])
+        n_batches = max(1, len(training) // self.batch_size)
+        lowest, best_epoch, best_state = np.inf, 0, None
+        for epoch in trange(1, self.n_epochs + 1, desc="Flow", disable=not self.verbose):
+            flow.train()
+            for batch in training[rng.permutation(len(training))].tensor_split(n_batches):
                 optimiser.zero_grad()
                 (-flow.log_prob(batch).mean()).backward()
                 optimiser.step()
+            with torch.no_grad():
+                flow.log_prob(training)
+                # One far row would otherwise choose the epoch.
+                losses = -flow.eval().log_prob(held_out).nan_to_num(-np.inf).numpy()
+            if (loss := trim_mean(losses, TRIMMED_SHARE)) < lowest or best_state is None:
+                lowest, best_epoch, best_state = loss, epoch, deepcopy(flow.state_dict())
 
-        # The running variances start at zero and lag behind: take those of all the rows instead.
-        for module in flow.modules():
-            if isinstance(module, BatchNorm):
-                module.momentum = 1.0
         optimiser.zero_grad()
-        loss = -flow.double().requires_grad_(False).log_prob(rows.double()).mean()
+        flow.load_state_dict(best_state)
+        loss = -flow.double().requires_grad_(False).train().log_prob(rows.double()).mean()
         self._flow = flow.eval()
-        return float(loss)
+        return float(loss), best_epoch
 
     def _encode(self, rows: Floats) -> Floats:
         with torch_threads(1):
@@ -141,4 +158,4 @@ class FlowRatio(Baseline):
         return np.where(np.abs(noise) < FARTHEST_ENCODING, noise, FARTHEST_ENCODING)
 
     def _predict_log(self, rows: Floats) -> Floats:
-        return floored_log(self._ratio(self._encode(rows)))
+        return self._log_ratio(self._encode(rows))

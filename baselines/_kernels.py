@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.distance import pdist
 
-from ppdre.interface import Floats
+from ppdre.interface import Floats, Grid, SamplePair, positive_grid
+
+from ._baseline import pooled_rows
 
 MEDIAN_ROWS = 1000
 
@@ -40,3 +42,21 @@ def median_distance(rows: Floats) -> float:
     """Return the median distance between unequal rows, among some spread evenly over them."""
     distances = pdist(rows[:: -(-len(rows) // MEDIAN_ROWS)])
     return float(np.median(distances[distances > 0])) if distances.any() else 1.0
+
+
+def bandwidth_grid(samples: SamplePair, relative_bandwidth: Grid) -> list[float]:
+    """Return multiples of the median distance between pooled rows."""
+    median = median_distance(pooled_rows(samples))
+    return [median * each for each in positive_grid("relative_bandwidth", relative_bandwidth)]
+
+
+def draw_centres(samples: SamplePair, n_centres: int, rng: np.random.Generator) -> Floats:
+    """Draw rows of the numerator. A fold draws its own, or held-out rows would sit on theirs."""
+    rows = samples.numerator.rows
+    return rng.choice(rows, min(n_centres, len(rows)), replace=False)
+
+
+def ridge_path(gram: Floats, target: Floats, penalties: Floats) -> Floats:
+    """Return (gram + λI)⁻¹ target, with a column for each penalty λ."""
+    values, vectors = np.linalg.eigh(gram)
+    return vectors @ ((target @ vectors) / (values + penalties[:, None])).T

@@ -59,7 +59,7 @@ class LinearLogistic(Baseline):
         losses = try_settings(trial, penalties, n_jobs=self.n_jobs, verbose=self.verbose)
         penalty = penalties[np.argmin(losses)]
         self._slopes, self._intercept = _fit_line(samples, penalty)
-        return {"penalty": penalty}
+        return self._chosen({"penalty": penalty}, penalty=penalties)
 
     def _predict_log(self, rows: Floats) -> Floats:
         return rows @ self._slopes + self._intercept

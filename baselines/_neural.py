@@ -1,11 +1,10 @@
-"""nnDRE: a neural network under the squared loss."""
+"""Neural networks: nnDRE under the squared loss, and a classifier under the logistic loss."""
 
 from functools import partial
 from itertools import islice, product
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
-import torch
 
 from ppdre.interface import (
     LOSSES,
@@ -21,8 +20,8 @@ from ppdre.interface import (
     try_settings,
 )
 
-from ._baseline import Baseline, draw_seed, floored_log
-from ._networks import ROUND_STEPS, Layers, Setting, ratios, single_network, train
+from ._baseline import Baseline, draw_seed
+from ._networks import ROUND_STEPS, Setting, log_ratio, single_network, train
 from ._torch import torch_threads
 
 PATIENCE_ROUNDS = 8
@@ -51,6 +50,8 @@ class NeuralRatio(Baseline):
     cv, standardize, n_jobs, verbose, random_state
         As in `RatioEstimator`. The workers share out the settings of the grid.
     """
+
+    _objective: ClassVar[str] = "squared"
 
     def __init__(
         self,
@@ -94,30 +95,42 @@ class NeuralRatio(Baseline):
 
     def _tune(self, samples: SamplePair, rng: np.random.Generator) -> dict[str, Any]:
         folds = list(samples.folds(self.cv, rng))
-        settings = [Setting(*point, self.batch_size, draw_seed(rng)) for point in self._grid()]
+        settings = [
+            Setting(*point, self.batch_size, draw_seed(rng), self._objective)
+            for point in self._grid()
+        ]
         max_rounds = self.max_steps // ROUND_STEPS
         trial = partial(_validate, folds=folds, loss=self.validation_loss, max_rounds=max_rounds)
         results = try_settings(trial, settings, n_jobs=self.n_jobs, verbose=self.verbose)
-        (_, n_rounds), best = min(zip(results, settings, strict=True), key=lambda pair: pair[0])
+        (loss, n_rounds), best = min(zip(results, settings, strict=True), key=lambda pair: pair[0])
+        self.held_out_loss_ = loss
         with torch_threads(1):
             layers = single_network(next(islice(train([samples], best), n_rounds, None)), 0)
         # In double precision, a row's prediction does not depend on the size of its batch.
         self._layers = [(weights.double(), biases.double()) for weights, biases in layers]
-        return {
+        chosen = {
             "depth": best.depth,
             "width": best.width,
             "learning_rate": best.learning_rate,
             "n_steps": n_rounds * ROUND_STEPS,
         }
+        depths, widths, rates = zip(*self._grid(), strict=True)
+        steps = (0, max_rounds * ROUND_STEPS)
+        return self._chosen(chosen, depth=depths, width=widths, learning_rate=rates, n_steps=steps)
 
     def _predict_log(self, rows: Floats) -> Floats:
         with torch_threads(1):
-            return _log_ratio(self._layers, rows)
+            return log_ratio(self._layers, rows, self._objective)
 
 
-def _log_ratio(network: Layers, rows: Floats) -> Floats:
-    batch = torch.tensor(rows[None], dtype=network[0][0].dtype)
-    return floored_log(ratios(network, batch)[0].double().numpy())
+class NeuralClassifier(NeuralRatio):
+    """A ReLU network whose output is the log ratio, trained by Adam to tell the samples apart.
+
+    Its arguments, its grid and its early stopping are those of `NeuralRatio`, so the two differ
+    only in their loss.
+    """
+
+    _objective = "logistic"
 
 
 def _validate(
@@ -125,10 +138,11 @@ def _validate(
 ) -> tuple[float, int]:
     """Return the lowest mean held-out loss, and the number of rounds that reaches it."""
     lowest, best_round = np.inf, 0
+    evaluate = partial(log_ratio, objective=setting.objective)
     with torch_threads(1):
         for n_rounds, layers in enumerate(train([training for training, _ in folds], setting)):
             losses = [
-                LOSSES[loss](*(_log_ratio(single_network(layers, fold), s.rows) for s in held_out))
+                LOSSES[loss](*(evaluate(single_network(layers, fold), s.rows) for s in held_out))
                 for fold, (_, held_out) in enumerate(folds)
             ]
             if np.mean(losses) < lowest:

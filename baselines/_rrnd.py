@@ -86,17 +86,19 @@ class RRND(Baseline):
             losses += [squared_loss(*pair) for pair in zip(*logs, strict=True)]
         self._iterates, self._best = self._iterate(samples), int(losses.argmin())
         fitted = self._iterates(samples.denominator.rows)[:, self._best]
-        return {
+        chosen = {
             "n_iterations": self._best + 1,
             "penalty": float(self._iterates.penalties[self._best]),
             "floored_share": float(np.mean(fitted < self.floor)),
         }
+        penalties = _penalties(samples)[1:]
+        return self._chosen(chosen, n_iterations=(1, self.max_iterations), penalty=penalties)
 
     def _iterate(self, samples: SamplePair) -> "Iterates":
-        last = sum(len(sample) ** -0.5 for sample in samples)
-        penalties = np.geomspace(LARGEST_PENALTY, last, N_PENALTIES + 1)
         numerator, denominator = samples
-        return Iterates.fit(numerator.rows, denominator.rows, penalties, self.max_iterations)
+        return Iterates.fit(
+            numerator.rows, denominator.rows, _penalties(samples), self.max_iterations
+        )
 
     def _predict_log(self, rows: Floats) -> Floats:
         return floored_log(self._iterates(rows)[:, self._best], self.floor)
@@ -138,6 +140,11 @@ class Iterates:
         counts = np.arange(1, len(self.penalties) + 1)
         means = _kernel_means(rows, self.numerator, np.ones((len(self.numerator), 1)))
         return (counts * means - _kernel_means(rows, self.denominator, self.sums)) / self.penalties
+
+
+def _penalties(samples: SamplePair) -> Floats:
+    last = sum(len(sample) ** -0.5 for sample in samples)
+    return np.geomspace(LARGEST_PENALTY, last, N_PENALTIES + 1)
 
 
 def _kernel_means(rows: Floats, centres: Floats, weights: Floats) -> Floats:

@@ -8,7 +8,7 @@ from scipy.linalg import expm, solve
 
 from ppdre.interface import Floats, SamplePair
 
-from ._kernels import gaussian_kernel, squared_distances
+from ._kernels import gaussian_kernel, ridge_path, squared_distances
 
 RELATIVE_BANDWIDTHS = np.array([0.75, 1.0, 1.25])
 PENALTIES = np.logspace(-3, 1, 9)
@@ -28,6 +28,7 @@ class Candidate:
     basis: Floats
     bandwidth: float
     penalty: float
+    relative_bandwidth: float
 
 
 @dataclass(frozen=True)
@@ -115,15 +116,15 @@ def _select(splits: Splits, centres: Floats, basis: Floats, floor: float) -> Can
     for training, validation in splits:
         for row, bandwidth in zip(losses, bandwidths, strict=True):
             target, gram = _moments(_kernels(training, centres, basis, bandwidth))
-            values, vectors = np.linalg.eigh(gram)
-            coefficients = vectors @ ((target @ vectors) / (values + PENALTIES[:, None])).T
+            coefficients = np.maximum(ridge_path(gram, target, PENALTIES), 0)
             numerator, denominator = (
                 np.maximum(kernel @ coefficients, floor)
                 for kernel in _kernels(validation, centres, basis, bandwidth)
             )
             row += ((denominator**2).mean(axis=0) - 2 * numerator.mean(axis=0)) / len(splits)
     i, j = np.unravel_index(losses.argmin(), losses.shape)
-    return Candidate(float(losses[i, j]), basis, float(bandwidths[i]), float(PENALTIES[j]))
+    chosen = map(float, (bandwidths[i], PENALTIES[j], RELATIVE_BANDWIDTHS[i]))
+    return Candidate(float(losses[i, j]), basis, *chosen)
 
 
 def _typical_bandwidth(samples: SamplePair, centres: Floats, basis: Floats) -> float:

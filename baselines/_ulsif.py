@@ -60,8 +60,8 @@ class ULSIF(Baseline):
 
     def _check_params(self) -> None:
         super()._check_params()
-        _package_grid("bandwidth", self.bandwidth)
-        _package_grid("penalty", self.penalty)
+        _grid("bandwidth", self.bandwidth)
+        _grid("penalty", self.penalty)
         check_integer("n_centres", self.n_centres, 1)
         check_integer("max_rows", self.max_rows, 1)
 
@@ -73,19 +73,22 @@ class ULSIF(Baseline):
                 f"builds {n_rows} × {n_rows} matrices. Subsample to {self.max_rows} rows, "
                 "or raise max_rows."
             )
+        bandwidths = _grid("bandwidth", self.bandwidth)
+        penalties = _grid("penalty", self.penalty)
         self._ratio, result = run_densratio(
             samples,
             rng,
             method="uLSIF",
-            sigma=_package_grid("bandwidth", self.bandwidth),
-            lambda_=_package_grid("penalty", self.penalty),
+            sigma=bandwidths,
+            lambda_=penalties,
             kernel_num=self.n_centres,
         )
-        return {"bandwidth": self._ratio.bandwidth, "penalty": float(result.lambda_)}
+        chosen = {"bandwidth": self._ratio.bandwidth, "penalty": float(result.lambda_)}
+        return self._chosen(chosen, bandwidth=bandwidths, penalty=penalties)
 
     def _predict_log(self, rows: Floats) -> Floats:
         return floored_log(self._ratio(rows))
 
 
-def _package_grid(name: str, grid: Grid | None) -> list[float] | str:
-    return "auto" if grid is None else positive_grid(name, grid)
+def _grid(name: str, grid: Grid | None) -> list[float]:
+    return (10 ** np.linspace(-3, 1, 9)).tolist() if grid is None else positive_grid(name, grid)

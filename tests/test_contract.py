@@ -15,16 +15,21 @@ from ppdre.baselines import (
     RRND,
     ULSIF,
     ClassifierRatio,
+    ConvergedKLIEP,
     FlowRatio,
     GaussianPlugIn,
     LinearLogistic,
+    NeighbourRatio,
+    NeuralClassifier,
     NeuralRatio,
+    RuLSIF,
+    TelescopingRatio,
 )
 
 # Small grids keep the test quick; the known-answer tests cover each method's accuracy.
 ESTIMATORS = [
     LogisticPPDRE(),
-    PPDRE(n_basis=20, penalty=0.5, learning_rate=0.1, max_factors=3, max_steps=30, cv=3),
+    PPDRE(n_basis=20, penalty=0.5, learning_rate=0.1, floor=0.1, max_factors=3, max_steps=30, cv=3),
     ULSIF(bandwidth=[1.0, 2.0], penalty=[0.1, 1.0]),
     KLIEP(relative_bandwidth=[0.5, 1.0], n_centres=30, cv=2),
     D3LHSS(max_dimension=2, max_steps=10, n_centres=30),
@@ -34,6 +39,11 @@ ESTIMATORS = [
     RRND(),
     LinearLogistic(penalty=[1.0, 100.0], cv=3),
     GaussianPlugIn(),
+    ConvergedKLIEP(relative_bandwidth=[0.5, 1.0], n_centres=30, cv=2),
+    NeighbourRatio(k=[10, 30], cv=2),
+    RuLSIF(relative_bandwidth=[0.5, 1.0], penalty=[0.01, 0.1], n_centres=30, cv=2),
+    NeuralClassifier(depth=2, width=16, learning_rate=0.01, max_steps=25, cv=2),
+    TelescopingRatio(n_bridges=2, bridge="quadratic", cv=2),
 ]
 
 pytestmark = pytest.mark.parametrize("template", ESTIMATORS, ids=lambda e: type(e).__name__)

@@ -8,3 +8,5 @@ memory_limit_gb: 16
 tasks:
   dose_response: {seeds: 100}
   runtime: {seeds: 3}
+  confounded_dose: {seeds: 100}
+  convergence: {method_seeds: {ppdre: 40}}

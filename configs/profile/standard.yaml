@@ -1,4 +1,4 @@
-# The published results.
+# The published results. The seeds were fixed before the run; docs/comparison.md says why.
 id: standard
 preset: standard
 n_rows: 2000
@@ -6,11 +6,18 @@ seeds: 5
 time_limit_minutes: 120
 memory_limit_gb: 8
 tasks:
-  dose_response: {seeds: 20}
+  # The claims' cases. The two slow methods that no claim names keep to the usual count.
+  scale: &claims {seeds: 11, method_seeds: {neural_classifier: 5, tre: 5}}
+  stabilized_weights: *claims
+  information: *claims
+  covariate_shift: *claims
+  dose_response: {seeds: 40, method_seeds: {neural_classifier: 20, tre: 20}}
   runtime: {seeds: 3}
-  hidden_ridges: {seeds: 3}
-  mean_shift: {seeds: 3}
-  no_shift: {seeds: 3}
-  real_tables: {seeds: 3}
-  transformed_information: {seeds: 3}
-  convergence: {seeds: 3}
+  # Only their cost keeps methods out of the tasks below.
+  convergence: {seeds: 3, method_seeds: {ppdre: 40}, skip: [fdre, neural_classifier, nndre, tre]}
+  confounded_dose: {seeds: 20}
+  misspecified_shift: {seeds: 10}
+  target_mean: {seeds: 10, skip: [fdre]}
+  real_tables: {skip: [fdre]}
+  natural_shift: {skip: [fdre]}
+  chasms: {skip: [fdre]}

@@ -1,6 +1,6 @@
-"""Grids of hyperparameters: checking them, and trying their settings in parallel."""
+"""Grids of hyperparameters: checking them, trying their settings, and placing the choice."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -32,6 +32,24 @@ def integer_grid(name: str, grid: IntegerGrid, minimum: int = 1) -> list[int]:
     for value in values:
         check_integer(name, value, minimum)
     return [int(value) for value in values]
+
+
+def grid_edges(chosen: Mapping[str, Any], **grids: Iterable[float]) -> dict[str, str]:
+    """Say whether each chosen value is at the "low" or "high" end of its grid, or "inside" it.
+
+    A choice at an end may have been better beyond it. A grid of one value is left out.
+
+    Examples
+    --------
+    >>> grid_edges({"k": 50, "penalty": 0.1}, k=[5, 10, 50], penalty=[0.1])
+    {'k': 'high'}
+    """
+    edges = {}
+    for name, grid in grids.items():
+        values = set(grid)
+        if len(values) > 1:
+            edges[name] = {min(values): "low", max(values): "high"}.get(chosen[name], "inside")
+    return edges
 
 
 def try_settings(

@@ -1,5 +1,6 @@
 """PPDRE, the published method: a thin shell over the grid search."""
 
+from dataclasses import replace
 from functools import partial
 from itertools import product
 from typing import Any
@@ -11,6 +12,7 @@ from .._core.checks import check_choice, check_flag, check_fraction, check_integ
 from .._core.grid import (
     Grid,
     IntegerGrid,
+    grid_edges,
     integer_grid,
     positive_grid,
     try_settings,
@@ -21,7 +23,7 @@ from .._core.samples import SamplePair
 from .._core.types import Seed
 from .pursuit import PursuitEstimator
 from .squared.factor import Setting
-from .squared.path import fit_product, validate
+from .squared.path import Validation, fit_product, validate
 
 
 class PPDRE(PursuitEstimator):
@@ -43,8 +45,9 @@ class PPDRE(PursuitEstimator):
         The most factors to try.
     max_steps : int
         The most Adam steps for one factor.
-    floor : float
-        The least value of a factor, below 1. It keeps the ratio positive.
+    floor : float or sequence of float
+        The least value of a factor, below 1. It keeps the ratio positive. Of several, the middle
+        one serves the grid search, and the held-out logistic loss then picks one for the winner.
     validation_loss : {"squared", "logistic"}
         The held-out loss that picks the setting and the number of factors. "squared" is the
         published rule; "logistic" is steadier when the ratio has heavy tails.
@@ -80,7 +83,7 @@ class PPDRE(PursuitEstimator):
         learning_rate: Grid = (0.01, 0.1),
         max_factors: int = 15,
         max_steps: int = 500,
-        floor: float = 0.01,
+        floor: Grid = (0.01, 0.03, 0.1, 0.3),
         validation_loss: str = "squared",
         binned: bool = True,
         missing: str = "raise",
@@ -109,13 +112,26 @@ class PPDRE(PursuitEstimator):
         self.missing = missing
         self.identifiers = identifiers
 
+    @property
+    def grid_edges_(self) -> dict[str, str]:
+        """Whether each choice is at the "low" or "high" end of its grid, or "inside" it."""
+        sizes, penalties, rates = zip(*self._grid(), strict=True)
+        return grid_edges(
+            self.best_params_,
+            n_factors=(0, self.max_factors),
+            n_basis=sizes,
+            penalty=penalties,
+            learning_rate=rates,
+            floor=self._floors(),
+        )
+
     def _check_params(self) -> None:
         super()._check_params()
         self._grid()
         check_integer("max_factors", self.max_factors, 1)
         check_integer("max_steps", self.max_steps, 1)
         check_choice("validation_loss", self.validation_loss, LOSSES)
-        check_fraction("floor", self.floor)
+        self._floors()
         check_flag("binned", self.binned)
 
     def _grid(self) -> list[tuple[int, float, float]]:
@@ -125,27 +141,42 @@ class PPDRE(PursuitEstimator):
         sizes = integer_grid("n_basis", self.n_basis)
         return list(product(sizes, positive_grid("penalty", self.penalty), rates))
 
+    def _floors(self) -> list[float]:
+        floors = sorted(set(positive_grid("floor", self.floor)))
+        check_fraction("floor", floors[-1])
+        return floors
+
     def _pursue(
         self, samples: SamplePair, rng: np.random.Generator
     ) -> tuple[RidgeProduct, dict[str, Any]]:
-        folds = list(samples.folds(self.cv, rng))
+        folds, floors = list(samples.folds(self.cv, rng)), self._floors()
+        middle = floors[len(floors) // 2]
         settings = [
-            Setting(
-                *point, self.max_steps, float(self.floor), self.binned, int(rng.integers(2**63))
-            )
+            Setting(*point, self.max_steps, middle, self.binned, int(rng.integers(2**63)))
             for point in self._grid()
         ]
-        trial = partial(
-            validate, folds=folds, loss=self.validation_loss, max_factors=self.max_factors
-        )
-        results = try_settings(trial, settings, n_jobs=self.n_jobs, verbose=self.verbose)
-        (loss, n_factors), best = min(zip(results, settings, strict=True), key=lambda pair: pair[0])
+        results = self._validate(settings, folds)
+        best = min(results, key=results.__getitem__)
+        # The squared loss hardly tells one small ratio from another, so it cannot pick the floor.
+        if others := [replace(best, floor=floor) for floor in floors if floor != middle]:
+            results = {best: results[best]} | self._validate(others, folds)
+            best = min(results, key=lambda setting: results[setting].logistic_loss)
         with threadpool_limits(1):
-            fitted = fit_product(samples, best, n_factors)
+            fitted = fit_product(samples, best, results[best].n_factors)
         return fitted, {
             "n_factors": len(fitted.curves),
             "n_basis": best.n_basis,
             "penalty": best.penalty,
             "learning_rate": best.learning_rate,
-            "held_out_loss": loss,
+            "floor": best.floor,
+            "held_out_loss": results[best].loss,
         }
+
+    def _validate(
+        self, settings: list[Setting], folds: list[tuple[SamplePair, SamplePair]]
+    ) -> dict[Setting, Validation]:
+        trial = partial(
+            validate, folds=folds, loss=self.validation_loss, max_factors=self.max_factors
+        )
+        results = try_settings(trial, settings, n_jobs=self.n_jobs, verbose=self.verbose)
+        return dict(zip(settings, results, strict=True))

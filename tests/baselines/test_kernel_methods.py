@@ -8,7 +8,16 @@ from scipy.spatial.distance import cdist
 from scipy.stats import norm
 
 from ppdre._core.samples import Sample, SamplePair
-from ppdre.baselines import D3LHSS, KLIEP, RRND, ULSIF, FlowRatio
+from ppdre.baselines import (
+    D3LHSS,
+    KLIEP,
+    RRND,
+    ULSIF,
+    ConvergedKLIEP,
+    FlowRatio,
+    NeighbourRatio,
+    RuLSIF,
+)
 from ppdre.baselines._densratio import run_densratio
 from ppdre.baselines._kernels import gaussian_kernel
 from ppdre.baselines._rrnd import Iterates
@@ -35,6 +44,9 @@ def test_kliep_on_one_row():
     [
         ULSIF(),
         KLIEP(),
+        ConvergedKLIEP(),
+        RuLSIF(),
+        NeighbourRatio(),
         RRND(),
         D3LHSS(),
         FlowRatio(n_blocks=2, width=16, n_epochs=3),

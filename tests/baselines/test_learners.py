@@ -14,9 +14,10 @@ from ppdre.baselines import (
     FlowRatio,
     GaussianPlugIn,
     LinearLogistic,
+    NeuralClassifier,
     NeuralRatio,
 )
-from ppdre.baselines._networks import Setting, ratios, single_network, train
+from ppdre.baselines._networks import Setting, outputs, single_network, train
 from ppdre.permutation import permuted_pair
 
 CORRELATED = np.array([[1.0, 0.8], [0.8, 1.0]])
@@ -27,6 +28,7 @@ CORRELATED = np.array([[1.0, 0.8], [0.8, 1.0]])
     [
         ClassifierRatio(n_leaves=4, learning_rate=0.1),
         NeuralRatio(depth=2, width=32, learning_rate=1e-3),
+        NeuralClassifier(depth=2, width=32, learning_rate=1e-3),
         LinearLogistic(),
     ],
     ids=lambda model: type(model).__name__,
@@ -50,16 +52,15 @@ def test_classifier_learns_from_samples_with_the_same_margins():
 def test_batched_networks_match_plain_ones():
     rng = np.random.default_rng(0)
     pairs = [SamplePair(*map(Sample.unweighted, rng.normal(size=(2, 50, 3)))) for _ in range(2)]
-    rounds = train(pairs, Setting(depth=2, width=8, learning_rate=0.01, batch_size=16, seed=0))
+    rounds = train(pairs, Setting(2, 8, 0.01, batch_size=16, seed=0, objective="squared"))
     next(rounds)
     layers, rows = next(rounds), torch.tensor(rng.normal(size=(2, 7, 3))).float()
-    for index, batched in enumerate(ratios(layers, rows)):
+    for index, batched in enumerate(outputs(layers, rows)):
         *hidden, (weights, biases) = single_network(layers, index)
         values = rows[index]
         for hidden_weights, hidden_biases in hidden:
             values = torch.relu(values @ hidden_weights[0] + hidden_biases[0])
-        plain = torch.log1p(torch.exp(values @ weights[0] + biases[0]))
-        torch.testing.assert_close(batched, plain[:, 0])
+        torch.testing.assert_close(batched, (values @ weights[0] + biases[0])[:, 0])
 
 
 def test_flow_reaches_the_entropy_of_a_normal():
@@ -67,6 +68,12 @@ def test_flow_reaches_the_entropy_of_a_normal():
     model = FlowRatio(n_epochs=15, relative_bandwidth=1.0, standardize=False, random_state=0)
     loss = model.fit(rows[:500], rows[500:]).best_params_["flow_loss"]
     assert loss == pytest.approx(multivariate_normal(cov=CORRELATED).entropy(), abs=0.1)
+
+
+def test_flow_keeps_an_early_epoch_when_later_ones_overfit():
+    numerator, denominator = np.random.default_rng(0).normal(size=(2, 50, 10))
+    model = FlowRatio(n_blocks=1, learning_rate=0.01, n_epochs=40, random_state=0)
+    assert model.fit(numerator, denominator).best_params_["epoch"] < 20
 
 
 def test_gaussian_plug_in_recovers_the_ratio_of_two_normals():

@@ -29,3 +29,8 @@ def test_gradient_matches_finite_differences(dimension):
 def test_finds_the_axis_that_differs():
     model = D3LHSS(max_dimension=1, standardize=False, random_state=0)
     assert abs(model.fit(*narrow_third_axis(600)).subspace_[0, 2]) > 0.98
+
+
+def test_no_coefficient_is_negative_even_where_the_penalty_is_small():
+    model = D3LHSS(max_dimension=1, max_steps=10, random_state=0).fit(*narrow_third_axis(300))
+    assert model._ratio.coefficients.min() == 0

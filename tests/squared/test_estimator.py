@@ -7,6 +7,7 @@ from scipy.stats import norm
 from ppdre import PPDRE
 from ppdre._core.samples import Sample, SamplePair
 from ppdre._estimators.squared import path
+from ppdre._estimators.squared.curve import BumpCurve
 from ppdre._estimators.squared.factor import Setting
 from ppdre._estimators.squared.path import fit_product, validate
 
@@ -36,6 +37,20 @@ def test_binned_fit_matches_the_exact_one():
         for binned in (True, False)
     )
     np.testing.assert_allclose(binned.predict(numerator), exact.predict(numerator), atol=0.02)
+
+
+@pytest.mark.parametrize(("share", "floor"), [(0.0, 0.01), (0.25, 0.3)])
+def test_the_floor_follows_the_least_true_ratio(share, floor, monkeypatch):
+    """The factor is negative on the left, where the true ratio is twice `share`."""
+
+    def grow(samples, setting):
+        yield np.ones(1), BumpCurve(1.0, np.array([10.0]), np.array([2.5]), -1.0, setting.floor)
+
+    monkeypatch.setattr(path, "_grow", grow)
+    numerator = 10.0 * (np.arange(200) >= 200 * share)
+    model = PPDRE(**SMALL, standardize=False).fit(numerator, 10.0 * (np.arange(200) % 2))
+    assert model.best_params_["floor"] == floor
+    assert model.predict([0.0]) == pytest.approx(floor)
 
 
 def test_no_factor_competes():
@@ -88,6 +103,7 @@ def test_row_weights_tilt_the_numerator():
         {"penalty": -1},
         {"learning_rate": 2},
         {"floor": 0},
+        {"floor": [0.1, 1]},
         {"validation_loss": "hinge"},
         {"binned": "yes"},
     ],

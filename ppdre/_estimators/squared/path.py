@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +15,14 @@ from .factor import Setting, fit_factor
 from .step import FactorProblem
 
 
+class Validation(NamedTuple):
+    """The number of factors that cross-validation keeps, and their mean held-out losses."""
+
+    loss: float
+    n_factors: int
+    logistic_loss: float
+
+
 def fit_product(samples: SamplePair, setting: Setting, n_factors: int) -> RidgeProduct:
     factors = list(islice(_grow(samples, setting), n_factors))
     directions = np.reshape([direction for direction, _ in factors], (-1, samples.n_columns))
@@ -22,7 +31,7 @@ def fit_product(samples: SamplePair, setting: Setting, n_factors: int) -> RidgeP
 
 def validate(
     setting: Setting, folds: list[tuple[SamplePair, SamplePair]], loss: str, max_factors: int
-) -> tuple[float, int]:
+) -> Validation:
     """Return the mean held-out loss and the number of factors that reaches it.
 
     The folds grow side by side, and end at the first factor that fails to lower their mean loss.
@@ -37,7 +46,7 @@ def validate(
         if not (chosen_fell and (logistic_fell or n_factors == 0)):
             break
         kept, n_factors = losses, n_factors + 1
-    return float(kept[0]), n_factors
+    return Validation(float(kept[0]), n_factors, float(kept[1]))
 
 
 def _grow(samples: SamplePair, setting: Setting) -> Iterator[tuple[Floats, BumpCurve]]:

@@ -27,8 +27,13 @@ def smoke_cells():
 def test_smoke_has_every_method_on_every_task():
     pairs = {(cell.blank.task, cell.blank.method) for cell in smoke_cells()}
     tasks, methods = map(set, zip(*pairs, strict=True))
-    assert (len(tasks), len(methods)) == (17, 13)
+    assert (len(tasks), len(methods)) == (17, 21)
     absent = {("runtime", "oracle"), ("runtime", "unweighted"), ("natural_shift", "oracle")}
+    weighted = {"dose_response", "covariate_shift"}
+    weighted |= {"confounded_dose", "target_mean", "misspecified_shift"}
+    absent |= {
+        *itertools.product(tasks - weighted, ("kmm", "entropy_balancing", "balanced_weights"))
+    }
     assert set(itertools.product(tasks, methods)) - pairs == absent
 
 
@@ -39,8 +44,7 @@ def test_standard_times_the_full_search():
         )
         return {cell.blank.method: cell.estimator for cell in cells}
 
-    standard, paper = estimators("standard"), estimators("paper")
-    assert {method for method in paper if standard[method] != paper[method]} == {"ulsif"}
+    assert estimators("standard") == estimators("paper") != estimators("quick")
 
 
 def test_a_profile_can_leave_a_method_out_of_a_task():
@@ -70,10 +74,11 @@ def test_a_record_depends_on_no_other_method_nor_the_report_nor_the_command_line
     for cell in smoke_cells():
         sources = " ".join(module for code in cell.code for module in code.sources)
         assert not any(part in sources for part in ("_cli", ".report", ".bench", "sweep.job"))
-        ours = cell.blank.method in ("ppdre", "logistic_ppdre")
+        ours = "ppdre" in cell.blank.method or cell.blank.method == "balanced_weights"
         assert ("_engine." in sources or "_estimators." in sources) is ours
         assert ("_rrnd" in sources) is (cell.blank.method == "rrnd")
-        assert ("torch" in cell.blank.versions) is (cell.blank.method in ("nndre", "fdre"))
+        neural = cell.blank.method in ("nndre", "fdre", "neural_classifier", "tre")
+        assert ("torch" in cell.blank.versions) is neural
 
 
 def test_a_task_depends_on_no_estimator_nor_application():

@@ -1,0 +1,5 @@
+id: balanced_weights
+label: Balanced weights
+estimator:
+  _target_: ppdre.baselines.BalancedWeights
+profiles: {}

@@ -1,0 +1,7 @@
+id: kliep_converged
+label: KLIEP, converged
+estimator:
+  _target_: ppdre.baselines.ConvergedKLIEP
+profiles:
+  smoke:
+    relative_bandwidth: 1.0

@@ -1,0 +1,5 @@
+id: kmm
+label: KMM
+estimator:
+  _target_: ppdre.baselines.KMM
+profiles: {}

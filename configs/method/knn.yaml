@@ -1,0 +1,5 @@
+id: knn
+label: k-NN
+estimator:
+  _target_: ppdre.baselines.NeighbourRatio
+profiles: {}

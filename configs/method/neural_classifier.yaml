@@ -1,0 +1,16 @@
+id: neural_classifier
+label: Neural classifier
+estimator:
+  _target_: ppdre.baselines.NeuralClassifier
+profiles:
+  smoke:
+    depth: 2
+    width: 32
+    learning_rate: 0.001
+    max_steps: 50
+    cv: 2
+  quick:
+    depth: [2, 3]
+    width: 32
+    learning_rate: 0.001
+    max_steps: 1000
