@@ -107,19 +107,18 @@ def _run_again(chosen: list[Record], current: Current, tolerance: float) -> Iter
     cells = [current.cells[record.cell] for record in chosen]
     launch(cells, {}, current.selection.config, current.options)
     again = {record.cell: record for record in load_run(current.options.folder).records}
-    largest = 0.0
+    largest = (0.0, "")
     for record in chosen:
         new = again.get(record.cell)
         if new is None or not new.ok:
             yield f"{record.cell} gave no result. {new.reason if new else ''}"
             continue
-        found = gaps(record, new)
-        largest = max(largest, *found.values(), 0.0)
-        for name, gap in found.items():
+        for name, gap in gaps(record, new).items():
+            largest = max(largest, (gap, f", in {name} of {record.cell}" if gap else ""))
             if gap > tolerance:
                 was, now = record.metrics[name], new.metrics.get(name, "missing")
                 yield f"{record.cell}: {name} was {was} and is {now}."
-    click.echo(f"The largest relative difference is {largest:.2g}.")
+    click.echo(f"The largest relative difference is {largest[0]:.2g}{largest[1]}.")
 
 
 if __name__ == "__main__":
