@@ -118,7 +118,11 @@ def test_broken_layouts_are_refused(path, content, message):
         (["1/31/2024 1:30 PM"], [pd.Timestamp("2024-01-31 13:30")]),
         (["31-Jan-24", "Jan 31, 2024", "2024/1/31"], [pd.Timestamp("2024-01-31")] * 3),
         (["2024-01-01T01:00+01:00", "2024-01-01 00:00Z"], [pd.Timestamp("2024", tz="UTC")] * 2),
-        (["31/12/9999"], [pd.Timestamp("9999-12-31")]),
+        pytest.param(
+            ["31/12/9999"],
+            [pd.Timestamp("9999-12-31")],
+            marks=pytest.mark.skipif(pd.__version__ < "3", reason="It refuses years past 2262."),
+        ),
         (["18-24", "25-34", "65+"], ["18-24", "25-34", "65+"]),
         (["SI1", "VS2", "None"], ["SI1", "VS2", "None"]),
     ],

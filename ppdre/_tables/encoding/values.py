@@ -89,7 +89,7 @@ class Values:
 
     @cached_property
     def _factorized(self) -> tuple[np.ndarray, Any]:
-        return pd.factorize(self.series.array)
+        return self.series.array.factorize()
 
     def _seconds(self) -> tuple[np.ndarray, Floats]:
         per_second = TICKS_PER_SECOND[self.series.dt.unit]
