@@ -223,6 +223,7 @@ class RatioEstimator(BaseEstimator, ABC):
 
 def _weighted_sample(role: str, rows: Floats, weights: ArrayLike | None, groups: Any) -> Sample:
     checked = check_weights(f"{role}_weight", weights, len(rows))
+    checked = checked / checked.max(initial=0)  # or the sum of large weights would overflow
     n_rows = np.count_nonzero(checked)
     if n_rows < MIN_ROWS:
         counted = "rows" if weights is None else "rows of positive weight"

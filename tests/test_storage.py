@@ -50,7 +50,9 @@ def path(tmp_path, model):
 
 def rewrite(path, **changes):
     document = json.loads(gzip.decompress(path.read_bytes()))
-    path.write_bytes(gzip.compress(json.dumps(document | changes).encode()))
+    document |= changes
+    document["checksum"] = storage.checksum(document)
+    path.write_bytes(gzip.compress(json.dumps(document).encode()))
 
 
 def test_a_loaded_model_is_the_saved_one(model, path):
@@ -86,6 +88,24 @@ def test_format_1_still_opens(name):
     assert "plan=" in model.summary()
 
 
+@pytest.mark.parametrize("path", sorted(FIXTURES.glob("version2/*.ppdre")), ids=lambda p: p.stem)
+def test_format_2_still_opens(path):
+    model, rows = ppdre.load(path), pd.read_parquet(path.with_suffix(".parquet"))
+    log_ratio = rows.pop("log_ratio")
+    np.testing.assert_allclose(model.predict_log(rows), log_ratio, atol=1e-10)
+    assert model.shares_.sum() + model.other_terms_["share"].sum() == pytest.approx(1)
+
+
+def test_a_changed_number_fails_the_checksum(path):
+    document = json.loads(gzip.decompress(path.read_bytes()))
+    path.write_bytes(gzip.compress(json.dumps(document, indent=2, sort_keys=True).encode()))
+    ppdre.load(path)
+    document["product"]["intercept"] += 1e-9
+    path.write_bytes(gzip.compress(json.dumps(document).encode()))
+    with pytest.raises(ValueError, match="checksum does not match"):
+        ppdre.load(path)
+
+
 def test_the_fixtures_hold_every_stored_class():
     texts = [gzip.decompress(path.read_bytes()).decode() for path in FIXTURES.glob("*/*.ppdre")]
     assert all(f'"type": "{name}"' in "".join(texts) for name in storage.PARTS)
@@ -116,7 +136,7 @@ def test_only_listed_classes_are_built(path, part):
 
 
 def test_a_newer_format_is_refused(path):
-    rewrite(path, format_version=2, product={"type": "new"})
+    rewrite(path, format_version=3, product={"type": "new"})
     with pytest.raises(ValueError, match=r"newer release.*Upgrade"):
         ppdre.load(path)
 

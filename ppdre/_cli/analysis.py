@@ -115,7 +115,7 @@ class Analysis:
         factors = self.model.summary().splitlines()
         n_hidden = self.model.n_factors_ - SHOWN_FACTORS
         if n_hidden > 0:
-            factors[-n_hidden:] = [f"   and {n_hidden} more"]
+            factors[2 + SHOWN_FACTORS : 2 + self.model.n_factors_] = [f"   and {n_hidden} more"]
         before, after = (
             f"{gaps[when].max():.2f} sd ({short_name(gaps[when].idxmax())})"
             for when in ("before", "after")

@@ -1,12 +1,16 @@
 """The columns that a fitted model acts on: monotone maps of the encoded ones, then rules."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from .._core.types import Floats
 from .curve import TabulatedCurve
 from .radius import Radius
+
+Writer = Callable[[int, float], str]  # of a value of an encoded column
 
 
 @dataclass(frozen=True)
@@ -21,11 +25,11 @@ class Condition:
     def holds(self, rows: Floats) -> Floats:
         return (rows[:, self.column] > self.threshold) == self.above
 
-    def describe(self, names: list[str]) -> str:
+    def describe(self, names: list[str], write: Writer) -> str:
         name = names[self.column]
         if self.indicator:
             return name if self.above else f"not {name}"
-        return f"{name} {'>' if self.above else '<='} {self.threshold:.6g}"
+        return f"{name} {'>' if self.above else '<='} {write(self.column, self.threshold)}"
 
 
 @dataclass(frozen=True)
@@ -48,8 +52,14 @@ class ColumnMap:
         mapped += [radius.apply(rows) for radius in self.radii]
         return np.array(mapped, dtype=float).T
 
-    def names(self, encoded_names: list[str]) -> list[str]:
-        described = [" & ".join(c.describe(encoded_names) for c in rule) for rule in self.rules]
+    def renumbered(self, numbers: Sequence[int]) -> Self:
+        """Let the appended columns read column `numbers[j]` where they read column j."""
+        rules = (tuple(replace(c, column=numbers[c.column]) for c in rule) for rule in self.rules)
+        radii = (replace(each, support=np.take(numbers, each.support)) for each in self.radii)
+        return replace(self, rules=tuple(rules), radii=tuple(radii))
+
+    def names(self, encoded_names: list[str], write: Writer = lambda _, x: f"{x:.6g}") -> list[str]:
+        described = [" & ".join(c.describe(encoded_names, write) for c in r) for r in self.rules]
         for number, radius in enumerate(self.radii, start=1):
             described.append(radius.describe(encoded_names, number))
         return encoded_names + [f"[{column}]" for column in described]

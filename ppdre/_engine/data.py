@@ -20,6 +20,7 @@ Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 class Data:
     """The rows of each block in turn. Matrices are float32, columns by rows.
 
+    `codes` are the rows' levels in each wide category, and `blocks` hold the other columns.
     `mapper` is `map` or a thread pool's; chunks are fixed, so results do not differ.
     """
 
@@ -31,8 +32,10 @@ class Data:
         settings: Settings,
         mapper: Mapper = map,
     ) -> None:
-        self.blocks, self.loss, self.margins, self.settings = blocks, loss, margins, settings
-        self.n_columns = blocks[0].shape[1]
+        self.loss, self.margins, self.settings = loss, margins, settings
+        self.n_columns = len(margins.cuts)
+        self.blocks = [block[:, : self.n_columns] for block in blocks]
+        self.codes = np.vstack([b[:, self.n_columns :] for b in blocks]).T.astype(np.intp, "C")
         *self._starts, self.n_rows = accumulate(map(len, blocks), initial=0)
         self._mapper = mapper
         self._columns: dict[str, Floats] = {}
@@ -61,6 +64,12 @@ class Data:
         """How many of its column's cut points each value lies above."""
         cuts = self.margins.cuts
         return self._fill(lambda rows: list(map(np.searchsorted, cuts, rows.T)), np.uint8)
+
+    @cached_property
+    def ties(self) -> Floats:
+        """The share of the rows that lie in each column's fullest bin."""
+        some = self.bins[:, :: 1 + self.n_rows // self.settings.chunk_rows]
+        return np.array([np.bincount(column).max() for column in some]) / some.shape[1]
 
     def _fill(self, function: Callable[[Floats], Any], dtype: type) -> NDArray[Any]:
         filled: NDArray[Any] = np.empty((self.n_columns, self.n_rows), dtype)

@@ -22,6 +22,7 @@ class Export:
         self.slopes = np.zeros(data.n_columns)
         self.rules: list[tuple[tuple[Condition, ...], float]] = []
         self.radii: list[tuple[Radius, Floats, Floats]] = []  # with nodes and heights
+        self.levels: dict[int, Floats] = {}  # the height of each level, by category
         self._curves: list[Factor] = []
         self._later: list[Factor] = []
 
@@ -55,11 +56,11 @@ class Export:
         factors = [(np.pad(direction, (0, len(appended))), x, y) for direction, x, y in factors]
         for column, (nodes, heights) in enumerate(appended, start=len(curves)):
             factors.append((np.eye(1, width, column)[0], nodes, heights))
-        units = [_unit(*factor) for factor in factors]
+        units = [unit_factor(*factor) for factor in factors]
         product = RidgeProduct(
             np.array([direction for direction, _ in units]).reshape(-1, width),
             tuple(curve for _, curve in units),
-            float(self.intercept) if factors else 0.0,
+            float(self.intercept) if factors or self.levels else 0.0,
         )
         conditions = tuple(rule for rule, _ in self.rules)
         radii = tuple(radius for radius, _, _ in self.radii)
@@ -87,7 +88,7 @@ def _on_raw_columns(factor: Factor, curves: tuple[TabulatedCurve, ...]) -> Facto
     return direction * slopes, nodes - direction @ origins, heights
 
 
-def _unit(direction: Floats, nodes: Floats, heights: Floats) -> tuple[Floats, TabulatedCurve]:
+def unit_factor(direction: Floats, nodes: Floats, heights: Floats) -> tuple[Floats, TabulatedCurve]:
     """Scale a direction to length 1, with its largest loading positive."""
     length = np.linalg.norm(direction) * np.sign(direction[np.argmax(np.abs(direction))])
     order = np.argsort(nodes / length)

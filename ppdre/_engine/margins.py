@@ -24,6 +24,7 @@ class Margins:
     transforms: dict[str, ColumnMap]
     cuts: tuple[Floats, ...]
     indicator: tuple[bool, ...]
+    levels: tuple[int, ...] = ()  # of each wide category, whose codes follow the other columns
 
     @classmethod
     def measure(

@@ -1,7 +1,7 @@
 """A sum of terms on the rows of a fit."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -12,22 +12,7 @@ from .data import Data, Result
 from .export import Export
 from .residuals import Residuals
 from .settings import Settings
-from .term import Term
-
-
-@dataclass(frozen=True)
-class Posterior:
-    """What the Laplace approximation says of one term.
-
-    `complexity` is the nats that its prior and its search cost, `optimism` how much better it
-    does on its own rows than on new ones, and `worth` the rise in loss if it went and the other
-    terms made up for it.
-    """
-
-    complexity: float = 0.0
-    optimism: float = 0.0
-    worth: float = np.inf
-    covariance: Floats = field(default_factory=lambda: np.empty((0, 0)))
+from .term import Posterior, Term
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,9 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from .._core.types import Floats
-from .data import Data
-from .model import Model, Posterior
+from .model import Model
 from .settings import Effort
-from .term import Term
+from .term import Posterior, Term
 
 ROUNDING = 2e-6  # of a float32 Hessian, relative to its diagonal
 
@@ -73,6 +72,7 @@ def _descend(model: Model, effort: Effort) -> Model:
     edges = accumulate((len(term.parameters) for term in model.terms), initial=1)
     spans = [slice(*edge) for edge in pairwise(edges)]
     for _ in range(effort.max_steps):
+        model, swept_fall = _swept(model)
         gradient, hessian = derivatives(model)
         terms = list(model.terms)
         start = np.concatenate([[0.0], *(term.parameters for term in terms)])
@@ -99,16 +99,28 @@ def _descend(model: Model, effort: Effort) -> Model:
             if fall >= 0:
                 break
         model = trial
-        if fall < effort.tolerance:
+        if fall + swept_fall < effort.tolerance:
             break
     centred = hessian - np.outer(hessian[0], hessian[0]) / hessian[0, 0]
     posteriors = tuple(
-        _posterior(model.data, term, centred[span, span], covariance[span, span], freedom[span])
+        term.posterior(model.data, centred[span, span], covariance[span, span], freedom[span])
         for term, span in zip(model.terms, spans, strict=True)
     )
     fitted = replace(model, posteriors=posteriors)
     fitted.__dict__.update(predictions=model.predictions, loss=model.loss)
     return fitted
+
+
+def _swept(model: Model) -> tuple[Model, float]:
+    """Let the terms fit what they keep out of the Newton step. Also return how far loss moved."""
+    terms, predictions = list(model.terms), model.predictions
+    for index, term in enumerate(terms):
+        terms[index], predictions = term.swept(model.data, predictions)
+    if predictions is model.predictions:
+        return model, 0.0
+    swept = replace(model, terms=tuple(terms))
+    swept.__dict__.update(predictions=predictions)
+    return swept, abs(model.loss - swept.loss)
 
 
 def _blur(model: Model, spans: list[slice], hessian: Floats) -> Floats:
@@ -119,16 +131,3 @@ def _blur(model: Model, spans: list[slice], hessian: Floats) -> Floats:
             coefficients = slice(span.start, span.start + len(own))
             penalty[coefficients, coefficients] = own
     return penalty
-
-
-def _posterior(
-    data: Data, term: Term, hessian: Floats, covariance: Floats, freedom: Floats
-) -> Posterior:
-    precisions, own = term.precisions, slice(len(term.coefficients))
-    search_cost = term.search_cost(data)
-    volume = np.linalg.slogdet(hessian + np.diag(precisions))[1] - np.log(precisions).sum()
-    complexity = (precisions @ term.parameters**2 + volume) / 2 + search_cost
-    worth = term.coefficients @ np.linalg.solve(covariance[own, own], term.coefficients) / 2
-    # Searching flatters only a term that was weak enough to be a matter of luck.
-    optimism = freedom.sum() + search_cost * min(1, complexity / (worth + 1e-9))
-    return Posterior(float(complexity), float(optimism), float(worth), covariance)

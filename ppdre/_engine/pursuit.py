@@ -11,10 +11,16 @@ from .simplify import prune, relocate, restandardized, retransform, sparsify, st
 from .term import Proposal, Scope, Term
 from .terms import KINDS
 
+Referee = Callable[[Model], float]
+
 
 @dataclass(frozen=True)
 class Pursuit:
-    """`on_step` is told of the newest term. A `patient` search gets longer to catch a rival."""
+    """`on_step` is told of the newest term. A `patient` search gets longer to catch a rival.
+
+    `referee` gives the loss that some other method would reach from a model. A long search asks
+    it, and ends once it is far behind.
+    """
 
     rng: np.random.Generator
     on_step: Callable[[str], object] = lambda _: None
@@ -22,10 +28,12 @@ class Pursuit:
     free_transform: bool = True
     scope: Scope = Scope.ALL
     patient: bool = True
+    referee: Referee | None = None
 
     def run(self, model: Model, rival_loss: float = np.inf) -> Model:
         """Grow and simplify `model`. Give up once it cannot hope to reach `rival_loss`."""
         settings, settled = model.settings, not model.terms
+        pace, retransformed = np.inf, False
         for step in range(1, 2 * settings.max_terms):
             self.on_step(model.terms[-1].describe() if model.terms else "")
             grown = self._grow(model) if len(model.terms) < settings.max_terms else None
@@ -33,21 +41,37 @@ class Pursuit:
                 if settled:
                     break
                 before, settled = model, True
-                model = retransform(model) if self.free_transform else model
+                model = retransform(model) if self.free_transform and not retransformed else model
                 model = prune(straighten(sparsify(model)))
                 gain = before.cost - model.cost
                 if model.transform == before.transform and gain < settings.resume_gain:
                     break
                 continue
-            if self.free_transform and step in settings.retransform_steps:
-                grown = retransform(grown)
-            pace = max(model.expected_loss - grown.expected_loss, 0)
+            retransformed = self.free_transform and step in settings.retransform_steps
+            grown = retransform(grown) if retransformed else grown
+            last_pace, pace = pace, max(model.expected_loss - grown.expected_loss, 0)
             model, settled = prune(grown), False
             steps_left = max(settings.patience * self.patient - step, settings.least_patience)
             hope = model.expected_loss - pace * steps_left - settings.rival_margin
             if (step > 1 or self.scope is not Scope.ALL) and hope > rival_loss:
                 return model
+            crawls = step >= settings.long_search and pace < settings.crawl * model.data.n_rows
+            if self.referee and crawls:
+                model = retransform(model) if self.free_transform else model
+                break
+            if self.referee and self._leaves_the_rest(self.referee, model, step, pace, last_pace):
+                return model
         return refit(relocate(model), settings.final_effort) if model.terms else model
+
+    @staticmethod
+    def _leaves_the_rest(
+        referee: Referee, model: Model, step: int, pace: float, last_pace: float
+    ) -> bool:
+        """Whether the search, slowing as it is, cannot catch the referee's method."""
+        settings = model.settings
+        decay = min(pace / (last_pace + 1e-9), settings.slowest_decay)
+        hope = pace / (1 - decay) + settings.referee_margin * model.data.n_rows
+        return step >= settings.referee_step and model.expected_loss - hope > referee(model)
 
     def _grow(self, model: Model) -> Model | None:
         settings = model.settings

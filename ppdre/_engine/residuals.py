@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .._core.types import Floats
+from .._core.types import Floats, Integers
 from .data import Data
 
 
@@ -42,6 +42,15 @@ class Residuals:
         return (self.centred * self.values) @ self.centred.T
 
     @cached_property
-    def whitening(self) -> Floats:
+    def covariance(self) -> Floats:
         scaled = self.centred * np.sqrt(self.curvature / self.total_curvature)
-        return whitening(scaled @ scaled.T, ridge=1 / self.total_curvature)
+        return scaled @ scaled.T
+
+    @cached_property
+    def whitening(self) -> Floats:
+        return whitening(self.covariance, ridge=1 / self.total_curvature)
+
+    def whitening_of(self, support: Integers) -> Floats:
+        if len(support) == self.data.n_columns:
+            return self.whitening
+        return whitening(self.covariance[np.ix_(support, support)], 1 / self.total_curvature)

@@ -5,6 +5,8 @@ Gains, costs and margins are in nats. The settings are private: they exist to be
 
 from dataclasses import dataclass
 
+Options = tuple[tuple[str, float], ...]  # LightGBM's parameters
+
 
 @dataclass(frozen=True)
 class Effort:
@@ -25,6 +27,7 @@ class Settings:
     ellipses: bool = True  # curves of the radius, in columns that share a scale
     peaks: bool = True  # narrow, round peaks
     rules: bool = True  # steps and their products
+    categories: bool = True  # hold a wide category as one column, with a constant for each level
     # Switches: what improves a model.
     blur: bool = True  # penalise a steep curve along an uncertain direction
     relocate: bool = True  # move the thresholds of rules
@@ -38,6 +41,7 @@ class Settings:
     student_tails: bool = True  # let that start level off in heavy tails
     apart_likelihood: bool = True  # let likelihood choose that start where the samples are apart
     steps_first: bool = True  # also search with rules alone at first
+    trees: bool = True  # add boosted trees where held-out rows favour them
 
     # Columns.
     rank_nodes: int = 65  # of a transform by ranks
@@ -45,6 +49,13 @@ class Settings:
     fence_span: float = 1.5  # a value this many central ranges further out is clipped
     plain_margin: float = 3.0  # by which another transform must beat the linear one
     chunk_rows: int = 12_288  # fixed, so that threads do not change a sum
+
+    # Categories.
+    narrow_levels: int = 32  # a category with no more levels stays one-hot,
+    one_hot_columns: int = 32  # unless all such categories together have more than this
+    level_variance: float = 0.1  # to start from
+    level_step: float = 2.0  # the furthest that a level moves in one sweep
+    category_cost: float = 1.0
 
     # Priors. The fit learns the variances from these starting values.
     linear_variance: float = 0.3  # summed over the columns
@@ -106,6 +117,7 @@ class Settings:
     axis_margin: float = 6.0  # this much more than its cost,
     axis_correlation: float = 0.2  # and less correlation than this with the others
     same_direction: float = 0.9  # the cosine from which two proposals count as one
+    wave_tie: float = 0.4  # a column with one value in more of its rows carries no wave
     wave_proposals: int = 2
     climb_steps: int = 18
     climb_rows: int = 40_000
@@ -145,15 +157,48 @@ class Settings:
     # Two samples.
     search_rows: tuple[int, ...] = (12_000, 100_000)  # per sample and round; the rest only refine
     shift_evidence: float = 3.0  # without which the ratio is exactly 1
-    close_race: float = 0.9  # the share of a rival's gain at which steps alone are built on
+    close_race: float = 0.97  # the share of a rival's gain at which steps alone are built on
     design_rows: int = 200_000  # on which the effect of groups is measured
     design_errors: float = 3.0  # standard errors by which that effect must exceed 1
     binormal_rows: int = 5  # in each tail of each sample at a node, and nodes, to fit the scores
     binormal_width: float = 10.0  # the most by which one normal may be wider than the other
 
+    # Trees. They are first tried on one fold.
+    tree_folds: int = 5
+    fold_effort: Effort = Effort(2, 0.5)  # the model without one fold
+    trial_rows: int = 50_000
+    trial_evidence: float = 2.0  # that the trial must gain on its fold
+    referee_step: int = 3  # from which the search has to keep up with that trial,
+    referee_margin: float = 0.005  # to within this much for each row,
+    slowest_decay: float = 0.85  # if its gains go on falling as they just did, or at this rate
+    long_search: int = 10  # steps, after which the search ends
+    crawl: float = 0.0015  # once one gains less than this for each row
+    tree_start: float = 0.5  # the share of the model's log ratio that the kept trees start from
+    tree_evidence: float = 6.0  # that they must gain on their folds
+    stack_precision: float = 10.0  # of the prior on the weights of the model and the trees
+    stack_bounds: tuple[float, float] = (0.05, 2.0)
+    bagged_rows: int = 100_000  # with more, one fold is enough and the model is not refitted
+    max_trees: int = 1000
+    tree_patience: int = 15  # trees without a gain, after which boosting stops
+    tree_column_share: float = 0.6  # of the columns, that each tree sees,
+    tree_columns: int = 8  # but at least this many, or interactions go unseen
+    tree_options: Options = (
+        ("learning_rate", 0.1),
+        ("min_data_in_leaf", 10),
+        ("lambda_l2", 2.0),
+        ("min_data_per_group", 10),
+    )
+    # One booster for each, on a fold of its own. They differ, so that their errors cancel.
+    tree_variants: tuple[Options, ...] = (
+        (("max_cat_threshold", 4),),
+        (("max_cat_to_onehot", 10**6),),
+        (("extra_trees", True),),
+    )
+
     # The Gaussian start.
     gaussian_gain: float = 5.0  # on held-out rows, that it needs
     gaussian_share: float = 0.5  # of the other search's gain, that it needs
+    misfit_share: float = 0.85  # or this share, where the samples do not look normal
     misfit_evidence: float = 8.0  # that it takes to add terms to it
     apart_loss: float = 10.0  # below which held-out rows no longer tell good fits from bad
     normality_rows: int = 5000

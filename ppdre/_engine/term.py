@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import ClassVar, NamedTuple, Self
 
@@ -21,6 +21,21 @@ class Scope(Enum):
     ALL = auto()
     SPARSE = auto()  # smooth terms with few parameters
     STEPS = auto()  # terms that jump
+
+
+@dataclass(frozen=True)
+class Posterior:
+    """What the Laplace approximation says of one term.
+
+    `complexity` is the nats that its prior and its search cost, `optimism` how much better it
+    does on its own rows than on new ones, and `worth` the rise in loss if it went and the other
+    terms made up for it.
+    """
+
+    complexity: float = 0.0
+    optimism: float = 0.0
+    worth: float = np.inf
+    covariance: Floats = field(default_factory=lambda: np.empty((0, 0)))
 
 
 class Proposal(NamedTuple):
@@ -92,6 +107,10 @@ class Term(ABC):
         """Return a penalty on the coefficients for the doubt about the other parameters."""
         return None
 
+    def swept(self, data: Data, predictions: Floats) -> tuple[Self, Floats]:
+        """Fit what is cheaper to solve apart. Return the term, and the predictions with it."""
+        return self, predictions
+
     # Refinement.
 
     def relocated(self, data: Data, predictions: Floats) -> tuple[Self, Floats]:
@@ -115,6 +134,17 @@ class Term(ABC):
     @abstractmethod
     def search_cost(self, data: Data) -> float:
         """The nats that it takes to single out this term's structure among its alternatives."""
+
+    def posterior(self, data: Data, hessian: Floats, covariance: Floats, free: Floats) -> Posterior:
+        """`free` is each parameter's degree of freedom, from 0 to 1."""
+        precisions, own = self.precisions, slice(len(self.coefficients))
+        search_cost = self.search_cost(data)
+        volume = np.linalg.slogdet(hessian + np.diag(precisions))[1] - np.log(precisions).sum()
+        complexity = (precisions @ self.parameters**2 + volume) / 2 + search_cost
+        worth = self.coefficients @ np.linalg.solve(covariance[own, own], self.coefficients) / 2
+        # Searching flatters only a term that was weak enough to be a matter of luck.
+        optimism = free.sum() + search_cost * min(1, complexity / (worth + 1e-9))
+        return Posterior(float(complexity), float(optimism), float(worth), covariance)
 
     @abstractmethod
     def describe(self) -> str:

@@ -1,55 +1,103 @@
-"""What each factor of a fitted product does to the training rows."""
+"""What each term of a fitted model does to the training rows."""
 
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Protocol, Self
 
 import numpy as np
 
 from .._core.ridges import RidgeProduct
 from .._core.samples import SamplePair
-from .._core.types import Floats
+from .._core.scaling import Scaling
+from .._core.types import Floats, Integers
 
 SHOWN_COLUMNS = 4
 SHOWN_LOADING = 0.1
 
 
+class OtherTerm(Protocol):
+    """A term of the log ratio that is no ridge: a frozen dataclass, so that it can be saved."""
+
+    @property
+    def gains(self) -> Floats:
+        """How much the term owes to each encoded column."""
+
+    def log_value(self, rows: Floats) -> Floats:
+        """Return the term at some encoded rows."""
+
+
 @dataclass(frozen=True)
 class Explanation:
-    """Per factor: E_P log f − E_Q log f, and the central 99% of its projection."""
+    """Per factor: E_P log f − E_Q log f, and the central 99% of its projection.
+
+    `others` are the divergences of the terms that are no ridges.
+    """
 
     divergences: Floats
     ranges: Floats
+    others: Floats = field(default_factory=lambda: np.zeros(0))
 
     @classmethod
-    def measure(cls, product: RidgeProduct, samples: SamplePair) -> Self:
-        numerator, denominator = (
-            product.log_factors(sample.rows) @ sample.weights / len(sample) for sample in samples
-        )
-        pooled = np.hstack([product.directions @ sample.rows.T for sample in samples])
-        ranges = np.array([_central_range(projection) for projection in pooled]).reshape(-1, 2)
-        return cls(numerator - denominator, ranges)
+    def measure(
+        cls,
+        product: RidgeProduct,
+        others: Mapping[str, OtherTerm],
+        scaling: Scaling,
+        samples: SamplePair,
+    ) -> Self:
+        means, projections = [], []
+        for sample in samples:
+            projections.append(product.directions @ scaling.apply(sample.rows).T)
+            terms = [c.log_value(z) for c, z in zip(product.curves, projections[-1], strict=True)]
+            terms += [term.log_value(sample.rows) for term in others.values()]
+            means.append(np.array([term @ sample.weights / len(sample) for term in terms]))
+        ranges = np.array([_central_range(each) for each in np.hstack(projections)]).reshape(-1, 2)
+        own, other = np.split(means[0] - means[1], [len(ranges)])
+        return cls(own, ranges, other)
+
+    @property
+    def total(self) -> float:
+        return float(self.divergences.sum() + self.others.sum())
 
     @property
     def shares(self) -> Floats:
-        return self.divergences / (self.divergences.sum() or 1.0)
+        return self.divergences / (self.total or 1.0)
+
+    @property
+    def other_shares(self) -> Floats:
+        return self.others / (self.total or 1.0)
+
+    def reordered(self, factors: Integers) -> Self:
+        return replace(self, divergences=self.divergences[factors], ranges=self.ranges[factors])
 
     def grid(self, factor: int, n_points: int) -> Floats:
         low, high = self.ranges[factor]
         return np.linspace(low, high, n_points)
 
-    def describe(self, title: str, product: RidgeProduct, names: list[str]) -> str:
-        if not product.curves:
+    def describe(
+        self,
+        title: str,
+        product: RidgeProduct,
+        names: list[str],
+        others: Mapping[str, Mapping[str, float]],
+    ) -> str:
+        """`others` gives the importance of each column in each term that is no ridge."""
+        if not (product.curves or others):
             return f"{title}: no shift found; the ratio is 1 everywhere."
         n_factors = len(product.curves)
         lines = [
-            f"{title}: {n_factors} factor{'s' * (n_factors > 1)}, "
-            f"symmetric divergence {self.divergences.sum():.3g} nats",
+            f"{title}: {n_factors} factor{'s' * (n_factors != 1)}"
+            f"{''.join(f' and {name}' for name in others)}, "
+            f"symmetric divergence {self.total:.3g} nats",
             "factor  share  log range  main columns",
         ]
         for factor, curve in enumerate(product.curves):
             spread = np.ptp(curve.log_value(self.grid(factor, 200)))
             loadings = _main_loadings(product.directions[factor], names)
             lines.append(f"{factor:6d}  {self.shares[factor]:5.0%}  {spread:9.2f}  {loadings}")
+        for (name, used), share in zip(others.items(), self.other_shares, strict=True):
+            columns = _listed([f"{column} ({part:.0%})" for column, part in used.items()])
+            lines.append(f"{name:>6}  {share:5.0%}  {'':9}  {columns}")
         return "\n".join(lines)
 
 
@@ -62,5 +110,9 @@ def _main_loadings(direction: Floats, names: list[str]) -> str:
     size = np.abs(direction)
     order = np.argsort(-size, kind="stable")
     main = order[size[order] >= SHOWN_LOADING * size.max()]
-    text = ", ".join(f"{direction[j]:+.2f} {names[j]}" for j in main[:SHOWN_COLUMNS])
-    return text + (f" and {len(main) - SHOWN_COLUMNS} more" if len(main) > SHOWN_COLUMNS else "")
+    return _listed([f"{direction[j]:+.2f} {names[j]}" for j in main])
+
+
+def _listed(items: list[str]) -> str:
+    n_more = len(items) - SHOWN_COLUMNS
+    return ", ".join(items[:SHOWN_COLUMNS]) + f" and {n_more} more" * (n_more > 0)

@@ -1,32 +1,41 @@
 """The estimator class: a thin shell over the search."""
 
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 from joblib import effective_n_jobs
+from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import threadpool_limits
 from tqdm.auto import tqdm
 
+from .._core.checks import check_flag
 from .._core.ridges import RidgeProduct
 from .._core.samples import SamplePair
 from .._core.types import Seed
+from .._engine.columns import ColumnMap
+from .._engine.layout import Layout
 from .._engine.settings import Settings
 from .._engine.two_samples.search import search
-from .explanation import Explanation
+from .naming import column_names
 from .pursuit import PursuitEstimator
+
+MAX_SEARCHED_COLUMNS = 1000
 
 
 class LogisticPPDRE(PursuitEstimator):
     """A density ratio as a product of ridge functions, fitted under the logistic loss.
 
-    log r(x) = c + Σ g_k(a_kᵀ t(x)), where t maps each column monotonically and may append 0/1
-    columns for rules such as ``[age > 40 & site=A]``. The number of factors, their smoothness
-    and the map t are chosen from the data. Without evidence of a shift the ratio is exactly 1.
+    log r(x) = c + Σ g_k(a_kᵀ t(x)) + trees(x), where t maps each column monotonically and may
+    append 0/1 columns for rules such as ``[age > 40 & site=A]``. The number of factors, their
+    smoothness and the map t are chosen from the data. Boosted trees are added only where they
+    lower the loss on held-out rows. Without evidence of a shift the ratio is exactly 1.
 
-    Takes at most 1000 columns after encoding. Each factor is constant far from the rows that
-    it was fitted on. The factors are in order of their shares, the largest first.
+    Takes at most 5000 columns after encoding, and 1000 when a wide category counts as one. Each
+    factor is constant far from the rows that it was fitted on. The factors are in order of their
+    shares, the largest first.
 
     Parameters
     ----------
@@ -34,6 +43,8 @@ class LogisticPPDRE(PursuitEstimator):
         Whether missing values are an error, or are modelled with an indicator column.
     identifiers : {"raise", "drop"}
         Whether identifier-like columns are an error, or are left out.
+    trees : bool
+        Whether boosted trees may be added. Without them the ratio is a product of its factors.
     cv : int
         Number of folds for the Gaussian start.
     standardize : bool
@@ -48,7 +59,7 @@ class LogisticPPDRE(PursuitEstimator):
     Attributes
     ----------
     best_params_ : dict
-        The transform, the start and the number of factors that were chosen.
+        The transform, the start and the numbers of factors and trees that were chosen.
 
     Examples
     --------
@@ -61,16 +72,19 @@ class LogisticPPDRE(PursuitEstimator):
     """
 
     _saved_as = "LogisticPPDRE"
-    _max_columns = 1000
+    _max_columns = 5000
     _settings = Settings()
     _shrinks = True
     _both_normal = False  # the fit is the plain ratio of two normals; not saved
+    _scaled_by = ColumnMap
+    _scaling: ColumnMap
 
     def __init__(
         self,
         *,
         missing: str = "raise",
         identifiers: str = "raise",
+        trees: bool = True,
         cv: int = 5,
         standardize: bool = True,
         n_jobs: int | None = None,
@@ -86,6 +100,16 @@ class LogisticPPDRE(PursuitEstimator):
         )
         self.missing = missing
         self.identifiers = identifiers
+        self.trees = trees
+
+    def get_feature_names_out(self) -> list[str]:
+        """Return the names of the columns of `transform`."""
+        check_is_fitted(self)
+        return column_names(self._encoder, self._scaling)
+
+    def _check_params(self) -> None:
+        super()._check_params()
+        check_flag("trees", self.trees)
 
     def _scale(self, samples: SamplePair) -> SamplePair:
         return samples  # the search chooses the scaling
@@ -96,11 +120,18 @@ class LogisticPPDRE(PursuitEstimator):
         order = np.argsort(-explanation.divergences, kind="stable")
         curves = tuple(product.curves[factor] for factor in order)
         self._product = RidgeProduct(product.directions[order], curves, product.intercept)
-        self._explanation = Explanation(explanation.divergences[order], explanation.ranges[order])
+        self._explanation = explanation.reordered(order)
 
     def _pursue(
         self, samples: SamplePair, rng: np.random.Generator
     ) -> tuple[RidgeProduct, dict[str, Any]]:
+        settings = self._settings if self.trees else replace(self._settings, trees=False)
+        layout = Layout.detect([sample.rows for sample in samples], settings)
+        if (n_searched := len(layout.dense) + len(layout.categories)) > MAX_SEARCHED_COLUMNS:
+            raise ValueError(
+                f"LogisticPPDRE takes at most {MAX_SEARCHED_COLUMNS} columns, where a wide "
+                f"category counts as one; got {n_searched}. Select fewer columns."
+            )
         n_threads = effective_n_jobs(self.n_jobs)
         with (
             threadpool_limits(1, "blas"),
@@ -108,9 +139,10 @@ class LogisticPPDRE(PursuitEstimator):
             tqdm(desc="Pursuit", unit=" steps", disable=not self.verbose, leave=False) as progress,
         ):
             solution = search(
-                samples,
+                samples.map_rows(layout.compact),
                 rng,
-                self._settings,
+                settings,
+                levels=layout.n_levels,
                 transform=self.standardize,
                 n_folds=self.cv,
                 mapper=threads.map if n_threads > 1 else map,
@@ -119,11 +151,14 @@ class LogisticPPDRE(PursuitEstimator):
             if solution.normal != self._both_normal:
                 self._both_normal = solution.normal
             solution = solution if self._shrinks else solution.unshrunk()
-            product, self._scaling, transform = solution.export().finish(transform=self.standardize)
+            fitted = solution.finish(layout, transform=self.standardize)
+        product, self._scaling, transform, forest = fitted
+        self._other_terms = {} if forest is None else {"trees": forest}
         return product, {
             "transform": transform if self.standardize else "none",
             "start": "constant" if solution.quadratics is None else "gaussian",
             "n_factors": len(product.curves),
+            "n_trees": 0 if forest is None else len(forest.leaves),
         }
 
 

@@ -12,10 +12,12 @@ from sklearn.utils.validation import check_is_fitted
 from .._core.checks import check_choice, check_integer
 from .._core.ridges import RidgeProduct
 from .._core.samples import SamplePair
+from .._core.scaling import Standardization
 from .._core.types import Floats, Groups, Table
 from .._tables.encoding.encoder import IDENTIFIERS, MISSING, TableEncoder
 from ..interface import RatioEstimator
-from .explanation import Explanation
+from .explanation import Explanation, OtherTerm
+from .naming import main_columns
 from .storage import save
 
 EXPLAINED_ROWS = 50_000
@@ -25,8 +27,10 @@ class PursuitEstimator(RatioEstimator):
     """A subclass stores `missing` and `identifiers`, and writes `_pursue`."""
 
     _saved_as: ClassVar[str]
+    _scaled_by: ClassVar[type] = Standardization
     missing: str
     identifiers: str
+    _other_terms: dict[str, OtherTerm]
 
     def fit(
         self,
@@ -49,7 +53,7 @@ class PursuitEstimator(RatioEstimator):
 
     @property
     def n_factors_(self) -> int:
-        """The number of ridge factors. With none, the ratio is 1."""
+        """The number of ridge factors. With none, and no `other_terms_`, the ratio is 1."""
         check_is_fitted(self)
         return len(self._product.curves)
 
@@ -66,13 +70,28 @@ class PursuitEstimator(RatioEstimator):
     def divergence_(self) -> float:
         """The fitted symmetric divergence E_P log r − E_Q log r, in nats, on the training rows."""
         check_is_fitted(self)
-        return float(self._explanation.divergences.sum())
+        return self._explanation.total
 
     @property
     def shares_(self) -> Floats:
-        """Each factor's part of `divergence_`. They sum to 1; a correction's may be negative."""
+        """Each factor's part of `divergence_`; a correction's may be negative.
+
+        With the shares in `other_terms_`, they sum to 1.
+        """
         check_is_fitted(self)
         return self._explanation.shares
+
+    @property
+    def other_terms_(self) -> pd.DataFrame:
+        """One row for each term of the log ratio that is no ridge factor, such as "trees".
+
+        `share` is its part of `divergence_`. `columns` maps the names of the input's columns that
+        it uses to their importance in it, the largest first; these sum to 1.
+        """
+        check_is_fitted(self)
+        used = [main_columns(self._encoder, term.gains) for term in self._other_terms.values()]
+        table = {"share": self._explanation.other_shares, "columns": pd.Series(used, dtype=object)}
+        return pd.DataFrame(table).set_axis(pd.Index(self._other_terms, dtype=str, name="term"))
 
     def factor_curve(self, factor: int, n_points: int = 200) -> pd.DataFrame:
         """Return one factor's `log_factor` against `projection`, over the training rows' range."""
@@ -84,9 +103,9 @@ class PursuitEstimator(RatioEstimator):
         return pd.DataFrame({"projection": projection, "log_factor": log_factor})
 
     def summary(self) -> str:
-        """Describe the fit: each factor's share, its range and its main columns."""
-        names = self.get_feature_names_out()
-        return self._explanation.describe(type(self).__name__, self._product, names)
+        """Describe the fit: each term's share and main columns, and each factor's range."""
+        names, others = self.get_feature_names_out(), self.other_terms_["columns"].to_dict()
+        return self._explanation.describe(type(self).__name__, self._product, names, others)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the fitted model atomically. Every later release's `ppdre.load` reads it.
@@ -94,6 +113,7 @@ class PursuitEstimator(RatioEstimator):
         A pickle has no such promise: it names private modules, which move between releases.
         """
         check_is_fitted(self)
+        self._check_params()  # or the file would not load
         save(self, path)
 
     @abstractmethod
@@ -117,13 +137,19 @@ class PursuitEstimator(RatioEstimator):
         )
 
     def _fit(self, samples: SamplePair, rng: np.random.Generator) -> dict[str, Any]:
+        self._other_terms = {}
         self._product, chosen = self._pursue(samples, rng)
         return chosen
 
     def _fit_encoded(self, samples: SamplePair, rng: np.random.Generator) -> None:
         super()._fit_encoded(samples, rng)
-        measured = samples.subsample(EXPLAINED_ROWS, rng).map_rows(self._scaling.apply)
-        self._explanation = Explanation.measure(self._product, measured)
+        self._explanation = Explanation.measure(
+            self._product, self._other_terms, self._scaling, samples.subsample(EXPLAINED_ROWS, rng)
+        )
+
+    def _predict_encoded(self, rows: Floats) -> Floats:
+        others = (term.log_value(rows) for term in self._other_terms.values())
+        return sum(others, super()._predict_encoded(rows))
 
     def _predict_log(self, rows: Floats) -> Floats:
         return self._product.log_ratio(rows)

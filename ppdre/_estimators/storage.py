@@ -1,6 +1,7 @@
 """Saved models: gzipped JSON, from which only the classes listed here are built."""
 
 import gzip
+import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import fields
@@ -14,6 +15,7 @@ from .._core.ridges import RidgeProduct
 from .._core.scaling import Standardization
 from .._engine.columns import ColumnMap, Condition
 from .._engine.curve import TabulatedCurve
+from .._engine.forest import Forest
 from .._engine.radius import Radius
 from .._tables.encoding.columns import LevelColumn, QuantityColumn
 from .._tables.encoding.encoder import TableEncoder
@@ -22,7 +24,7 @@ from ..interface import RatioEstimator
 from .explanation import Explanation
 from .squared.curve import BumpCurve
 
-FORMAT, FORMAT_VERSION = "ppdre model", 1
+FORMAT, FORMAT_VERSION = "ppdre model", 2
 
 # These names, and the fields of these classes, are the format: a change needs a new version.
 PARTS: dict[str, Any] = {
@@ -31,6 +33,7 @@ PARTS: dict[str, Any] = {
     "condition": Condition,
     "encoder": TableEncoder,
     "explanation": Explanation,
+    "forest": Forest,
     "levels": LevelColumn,
     "product": RidgeProduct,
     "quantity": QuantityColumn,
@@ -38,11 +41,14 @@ PARTS: dict[str, Any] = {
     "standardization": Standardization,
     "tabulated curve": TabulatedCurve,
 }
+# Format 1 lacks these fields, and their defaults give its meaning.
+SINCE_FORMAT_2 = {("column map", "radii"), ("explanation", "others"), ("quantity", "bits")}
 ATTRIBUTES = {
     "chosen": "best_params_",
     "encoder": "_encoder",
     "scaling": "_scaling",
     "product": "_product",
+    "other_terms": "_other_terms",
     "explanation": "_explanation",
 }
 _NAMES = {kind: name for name, kind in PARTS.items()}
@@ -62,11 +68,19 @@ def save(model: RatioEstimator, path: str | PathLike[str]) -> None:
         "parameters": parameters,
         **{key: getattr(model, attribute) for key, attribute in ATTRIBUTES.items()},
     }
-    packed = gzip.compress(json.dumps(_to_json(document)).encode(), mtime=0)
+    plain = _to_json(document)
+    packed = gzip.compress(json.dumps(plain | {"checksum": checksum(plain)}).encode(), 6, mtime=0)
     if not Path(path).parent.is_dir():
         raise FileNotFoundError(f"Cannot save to {path}: there is no folder {Path(path).parent}.")
     with replacing(path) as draft:
         draft.write_bytes(packed)
+
+
+def checksum(document: Mapping[str, Any]) -> str:
+    """SHA-256 of the other fields as compact JSON with sorted keys, so layout does not matter."""
+    content = {key: value for key, value in document.items() if key != "checksum"}
+    text = json.dumps(content, sort_keys=True, separators=(",", ":"))
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 def _to_json(value: Any) -> Any:
@@ -84,16 +98,3 @@ def _to_json(value: Any) -> Any:
     if np.iterable(value) and not isinstance(value, str):
         return [_to_json(item) for item in value]
     return value.item() if isinstance(value, np.generic) else value
-
-
-def from_json(value: Any) -> Any:
-    if isinstance(value, list):
-        return [from_json(item) for item in value]
-    if not isinstance(value, dict):
-        return value
-    if value.get("type") == "array":
-        return np.array(value["values"], value["dtype"]).reshape(value["shape"])
-    own = {key: from_json(item) for key, item in value.items() if key != "type"}
-    if "type" not in value:
-        return own
-    return tuple(own["items"]) if value["type"] == "tuple" else PARTS[value["type"]](**own)

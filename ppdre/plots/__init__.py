@@ -6,7 +6,7 @@ that long column names fit.
 
 from ._comparisons import distribution
 from ._curves import dose_response
-from ._models import factor
+from ._models import factor, shares
 from ._weights import balance, weights
 
-__all__ = ["balance", "distribution", "dose_response", "factor", "weights"]
+__all__ = ["balance", "distribution", "dose_response", "factor", "shares", "weights"]

@@ -78,16 +78,21 @@ def moments(residuals: Residuals) -> list[Direction]:
 
 def waves(residuals: Residuals, rng: np.random.Generator) -> list[Direction]:
     """Peaks of a Fourier index, which sees shapes that two moments miss."""
-    white, data, settings = residuals.whitening, residuals.data, residuals.data.settings
+    data, settings = residuals.data, residuals.data.settings
+    smooth = np.flatnonzero(data.ties <= settings.wave_tie)
+    if len(smooth) < 2:
+        return []
+    white = residuals.whitening_of(smooth)
     if len(white) < 2:
         return []
     stride = slice(None, None, 1 + data.n_rows // settings.climb_rows)
-    whitened = white.astype(np.float32) @ residuals.centred[:, stride]
+    whitened = white.astype(np.float32) @ residuals.centred[:, stride][smooth]
     n_climbs = settings.least_climbs + len(white) // settings.columns_per_climb
     n_starts = len(settings.climb_waves) * min(n_climbs, settings.most_climbs)
-    starts = rng.standard_normal((n_starts, data.n_columns)) @ np.linalg.pinv(white)
-    peaks = climb(whitened, residuals.values[stride], starts, settings)
-    return _best(residuals, peaks @ white, np.arange(data.n_columns), settings.wave_proposals)
+    starts = rng.standard_normal((n_starts, len(smooth))) @ np.linalg.pinv(white)
+    peaks = np.zeros((n_starts, data.n_columns))
+    peaks[:, smooth] = climb(whitened, residuals.values[stride], starts, settings) @ white
+    return _best(residuals, peaks, np.arange(data.n_columns), settings.wave_proposals)
 
 
 def _best(residuals: Residuals, proposed: Floats, support: Integers, count: int) -> list[Direction]:

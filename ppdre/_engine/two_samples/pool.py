@@ -1,6 +1,7 @@
 """Both samples as one classification problem."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -32,10 +33,13 @@ class Pool(Data):
         super().__init__([sample.rows for sample in samples], loss, margins, settings, mapper)
 
 
-def pooled_margins(samples: SamplePair, settings: Settings, *, transform: bool) -> Margins:
+def pooled_margins(
+    samples: SamplePair, settings: Settings, *, transform: bool, levels: tuple[int, ...] = ()
+) -> Margins:
     scorer = binormal_scores if settings.binormal_scores else None
-    blocks = [sample.rows for sample in samples]
-    return Margins.measure(blocks, settings, transform=transform, scorer=scorer)
+    blocks = [sample.rows[:, : samples.n_columns - len(levels)] for sample in samples]
+    margins = Margins.measure(blocks, settings, transform=transform, scorer=scorer)
+    return replace(margins, levels=levels)
 
 
 def binormal_scores(
@@ -77,7 +81,9 @@ def _design_effect(sample: Sample, margins: Margins, settings: Settings) -> floa
     head = slice(None, None, 1 + len(sample) // settings.design_rows)
     weights = sample.weights[head]
     _, groups = np.unique(sample.groups[head], return_inverse=True)
-    ranks = list(margins.transforms.values())[-1].apply(sample.rows[head]).T
+    dense, codes = np.split(sample.rows[head], [len(margins.cuts)], axis=1)
+    ranks = list(margins.transforms.values())[-1].apply(dense)
+    ranks = np.hstack([ranks, codes / (codes.std(axis=0) + 1e-9)]).T
     scores = (ranks - np.average(ranks, axis=1, weights=weights)[:, None]) * weights
     between = sum(np.sum(np.bincount(groups, score) ** 2) for score in scores)
     effect = between / (np.sum(scores**2) or 1.0)

@@ -1,13 +1,12 @@
-"""The whole fit: pursuit from two starts, on more and more rows."""
+"""The whole fit: pursuit from two starts, on more and more rows, and then trees."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from ..._core.samples import SamplePair
 from ..data import Mapper
-from ..export import Export
 from ..margins import LINEAR, NORMAL
 from ..model import Model
 from ..newton import refit
@@ -16,34 +15,9 @@ from ..settings import Settings
 from ..simplify import relocate
 from ..term import Scope
 from .gaussian import GaussianStart, gaussian_start
-from .normals import Quadratics
 from .pool import Pool, pooled_margins
-
-
-@dataclass(frozen=True)
-class Solution:
-    """The model's terms, plus `quadratics` if it grew from the Gaussian start."""
-
-    model: Model
-    quadratics: Quadratics | None = None
-
-    @property
-    def normal(self) -> bool:
-        """Whether it is the plain ratio of two normals, and both fit their samples."""
-        return self.quadratics is not None and self.quadratics.normal and not self.model.terms
-
-    def unshrunk(self) -> "Solution":
-        """Give a plain ratio of two normals its sample variances back."""
-        normals = self.quadratics
-        if normals is None or normals.excess.any() or self.model.terms:
-            return self
-        return replace(self, quadratics=replace(normals, variances=normals.sample_variances))
-
-    def export(self) -> Export:
-        export = self.model.export()
-        if self.quadratics is not None:
-            self.quadratics.export(export)
-        return export
+from .solution import Solution
+from .stacking import Trees
 
 
 def search(
@@ -52,25 +26,35 @@ def search(
     settings: Settings,
     *,
     transform: bool,
+    levels: tuple[int, ...],
     n_folds: int,
     mapper: Mapper,
     on_step: Callable[[str], object],
 ) -> Solution:
     measured = samples.subsample(settings.search_rows[-1], rng)
-    margins = pooled_margins(measured, settings, transform=transform)
+    margins = pooled_margins(measured, settings, transform=transform, levels=levels)
     del measured
-    plain, pursuit = None, Pursuit(rng, on_step)
+    plain = None
     for n_rows in settings.search_rows:
         pool = Pool(samples.subsample(n_rows, rng), margins, settings, mapper)
+        trees = Trees(pool, rng)
+        pursuit = Pursuit(rng, on_step, referee=trees.rival if settings.trees else None)
         if settings.gaussian_start:
             plain, solution = _race(pool, gaussian_start(pool, n_folds, rng), plain, pursuit)
         else:
             plain = _from_constant(pool, plain, pursuit, np.inf)
             solution = Solution(_or_null(plain))
         if n_rows >= max(map(len, samples)):
-            return solution
-    on_step("all rows")
-    return _refined(solution, Pool(samples, margins, settings, mapper), n_folds, rng)
+            break
+    wanted = settings.trees and trees.would_help(solution.model)
+    if n_rows < max(map(len, samples)):
+        on_step("all rows")
+        pool = Pool(samples, margins, settings, mapper)
+        solution, trees = _refined(solution, pool, n_folds, rng), Trees(pool, rng)
+    if not wanted:
+        return solution
+    on_step("trees")
+    return replace(solution, stack=trees.stack(solution.model))
 
 
 def _or_null(model: Model) -> Model:
@@ -111,9 +95,8 @@ def _race(
     else:
         plain = _from_constant(pool, earlier, pursuit, start.model.loss)
     best = _or_null(plain)
-    if gain < max(
-        settings.gaussian_gain, (null.loss - best.expected_loss) * settings.gaussian_share
-    ):
+    share = settings.gaussian_share if start.normal else settings.misfit_share
+    if gain < max(settings.gaussian_gain, (null.loss - best.expected_loss) * share):
         return plain, Solution(best)
     mended = mended or _mend(start, pursuit, best.expected_loss)
     # On normal samples the normal fit is the more efficient, so it takes near ties.
@@ -132,12 +115,14 @@ def _from_constant(pool: Pool, earlier: Model | None, pursuit: Pursuit, rival_lo
     if not (model.follows_transform and pool.settings.steps_first):
         return model
     # One smooth ridge can blur several steps and then shut them out, so let steps go first too.
-    rival_loss = min(rival_loss, model.expected_loss)
-    steps = replace(pursuit, scope=Scope.STEPS, patient=False).run(constant, rival_loss)
+    refereed = pursuit.referee(model) if pursuit.referee else np.inf
+    rival_loss = min(rival_loss, model.expected_loss, refereed)
+    pursuit = replace(pursuit, patient=False, referee=None)
+    steps = replace(pursuit, scope=Scope.STEPS).run(constant, rival_loss)
     needed = pool.settings.close_race * (constant.loss - rival_loss)
     if constant.loss - steps.expected_loss < needed:
         return model
-    return min(model, replace(pursuit, patient=False).run(steps, rival_loss), key=lambda m: m.cost)
+    return min(model, pursuit.run(steps, rival_loss), key=lambda m: m.cost)
 
 
 def _mend(start: GaussianStart, pursuit: Pursuit, rival_loss: float = np.inf) -> Model:
