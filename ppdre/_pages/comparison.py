@@ -37,7 +37,9 @@ def comparison_page(
         (name, row, picture(partial(plots.distribution, found, name), (5.0, 3.2)))
         for name, row in (drawn if len(drawn) else columns.head(2)).iterrows()
     ]
-    n_listed = min(max(len(changed), FEWEST_LISTED), LISTED_COLUMNS)
+    n_listed = min(
+        max(len(changed), FEWEST_LISTED), (~follows).sum() + FEWEST_LISTED, LISTED_COLUMNS
+    )
     return render(
         "comparison.html",
         title=f"{names[1]} compared with {names[0]}",

@@ -10,11 +10,12 @@ from .._answers.comparison.changes import percent
 from .._answers.comparison.distribution import Distribution
 from .._answers.comparison.findings import Findings
 from .._answers.comparison.report import printable
+from .._tables.encoding.units import number_text
 from .._weights.diagnosis import short_name
 from ._style import BLUE, GREY, ORANGE, axes
 
 _SAMPLES = ("source", "target", "weighted source")
-_LINE_LENGTH = 24
+_LINE_LENGTH, _DATE_LENGTH = 24, 15
 
 
 def distribution(comparison: Findings, column: str, *, ax: Axes | None = None) -> Axes:
@@ -54,7 +55,13 @@ def _histograms(ax: Axes, found: Distribution) -> None:
     ax.stairs(source, found.edges, fill=True, color=GREY, alpha=0.45, label=_SAMPLES[0])
     ax.stairs(target, found.edges, color=ORANGE, linewidth=2, label=_SAMPLES[1])
     ax.stairs(weighted, found.edges, color=BLUE, linewidth=1.3, linestyle="--", label=_SAMPLES[2])
-    ax.set_xticks(found.ticks, [label.replace(" ", "\n", 1) for label in found.labels])
+    if found.ticks:
+        ax.set_xticks(found.ticks, [textwrap.fill(label, _DATE_LENGTH) for label in found.labels])
+    else:
+        ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+        ax.xaxis.set_major_formatter(
+            FuncFormatter(lambda value, _: number_text(float(f"{value:.13g}")))
+        )
 
 
 def _bars(ax: Axes, found: Distribution) -> None:

@@ -13,7 +13,7 @@ from sklearn.tree import DecisionTreeClassifier
 from ..._core.types import Floats, Integers
 from .columns import Column
 from .evidence import ALONE, LEVEL, LINKED, CellTest, needed
-from .links import LinkEvidence, Links
+from .links import Links
 from .pool import Membership, Pool
 
 MAX_CAUSES, MAX_LINKED_CAUSES = 15, 4
@@ -60,7 +60,12 @@ class Search:
         places: dict[int, slice] = {}
         waiting, bar = np.flatnonzero(self.alone > -np.log(LEVEL)), needed(len(self.tests), ALONE)
         evidence = self.alone[waiting]
-        while len(places) < MAX_CAUSES and evidence.max(initial=0) >= bar:
+        moved = self.alone >= bar
+        # Those have passed the correction for the number of columns, and need not pass it twice.
+        bar = min(needed(max(int(moved.sum()), 1), LINKED), bar)
+        while len(places) < MAX_CAUSES and (evidence * moved[waiting]).max(initial=0) >= bar:
+            if places:  # the first choice is open to close correlates that just missed the bar
+                evidence = evidence * moved[waiting]
             order = np.argsort(-evidence, kind="stable")[:N_RIVALS]
             close = waiting[order[evidence[order] >= RIVAL_EVIDENCE * evidence.max()]].tolist()
             trials = {j: self.model.extended(self._features(j)) for j in close}
@@ -79,12 +84,20 @@ class Search:
             self.causes[position].gain = max(self.explained, 1e-9) * gain / sum(own)
 
     def add_links(self) -> None:
-        if len(self.columns) == 1:
-            return
+        """A change must show both without the model and with it.
+
+        Without it, any cause disturbs its correlates' relations. With it, a column that moved
+        alone makes its correlates seem to have moved the other way.
+        """
         bar, taken = needed(len(self.tests), LINKED), np.zeros(len(self.tests), bool)
-        found = self._examine_links() if self.causes else self.first_links
-        while taken.sum() < MAX_LINKED_CAUSES and (found.evidence >= bar)[~taken].any():
-            suspect = ~taken & (found.evidence >= RIVAL_EVIDENCE * found.evidence[~taken].max())
+        plain = self.first_links
+        while taken.sum() < min(MAX_LINKED_CAUSES, len(taken) - 1):
+            if not (possible := ~taken & (plain.evidence >= bar)).any():
+                break
+            found = plain.links.examine(self.model, self.inflations) if self.causes else plain
+            if (evidence := found.evidence * possible).max() < bar:
+                break
+            suspect = evidence >= RIVAL_EVIDENCE * evidence.max()
             blame = np.where(suspect, found.blame + self.alone, -np.inf)
             best = int(np.argmax(blame))
             trial = self.model.extended(np.hstack([found.features(best), self._features(best)]))
@@ -95,10 +108,9 @@ class Search:
             cause = self.causes.setdefault(best, Cause(rivals=[partner] * bool(tied)))
             cause.linked_gain, cause.partner = gain, partner
             self.model, taken[[best, *cause.rivals]] = trial, True
-            found = self._examine_links()
-
-    def _examine_links(self) -> LinkEvidence:
-        return self.links.examine(self.model, self.inflations)
+            # Its partners' relations changed too. They are causes only if that holds without it.
+            links = Links.of(self.columns, self.pool, np.flatnonzero(taken).tolist())
+            plain = links.examine(self.start, self.inflations)
 
     def _gain(self, trial: Membership) -> float:
         return self.model.fair_deviance - trial.fair_deviance

@@ -8,6 +8,7 @@ import numpy as np
 from ..._core.types import Floats, Integers
 from ..._tables.encoding.columns import LevelColumn, QuantityColumn
 from ..._tables.encoding.units import round_between, value_text
+from ..._tables.encoding.values import NUMBERS
 from .columns import Column
 from .pool import Pool
 
@@ -20,7 +21,7 @@ SHOWN_QUANTILES = (0.01, 0.99)
 class Distribution:
     """`shares` has those three rows, and a column for each label, or for each bin of `edges`.
 
-    With bins, the labels belong to the `ticks`, and the last column holds the missing values.
+    With bins, the last column holds the missing values. Times have `ticks`, with the labels.
     """
 
     shares: Floats
@@ -40,7 +41,7 @@ class Distribution:
         else:
             edges = _even_edges(values[present], distinct, min(side.sum() for side in pool.sides))
             codes = np.where(present, np.searchsorted(edges[1:-1], values, "right"), len(edges) - 1)
-            ticks = _ticks(part, edges[0], edges[-1])
+            ticks = () if part.kind == NUMBERS else _ticks(part, edges[0], edges[-1])
             labels = [value_text(part, tick) for tick in ticks]
             return cls(_shares(codes, len(edges), pool, weights), labels, edges, ticks)
         shares, labels = _shares(codes, len(labels) + 1, pool, weights), [*labels, "(missing)"]

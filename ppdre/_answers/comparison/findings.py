@@ -79,7 +79,7 @@ class Findings:
         messages = [
             *(text for text in cautions if not text.startswith(RESTATED)),
             *_set_aside(apart),
-            *found.warnings,
+            " ".join(found.warnings),
             *change_warnings(levels[~levels["column"].isin(apart)], missing),
         ]
         change = None
@@ -88,7 +88,10 @@ class Findings:
             sentences += outcome_sentences(change, outcome.label)
             if found.warnings or apart:
                 sentences.append("The warnings about overlap apply to these figures too.")
-            messages += [*change.expected.diagnosis.warnings, *_unknown_outcomes(outcome)]
+            messages += [
+                *change.expected.diagnosis.warnings[len(found.warnings) :],
+                *_unknown_outcomes(outcome),
+            ]
         auc = joint.test.auc
         if len(ranking.apart):
             pvalue = max(min(pvalue, columns["pvalue"].min()), SMALLEST_PVALUE)
@@ -104,7 +107,7 @@ class Findings:
             outcome=change,
             weights=modelled.source.for_every_row(fitted.weights),
             diagnosis=found,
-            warnings=tuple(dict.fromkeys(messages)),
+            warnings=tuple(filter(None, dict.fromkeys(messages))),
             notes=tuple(_notes(samples, merged, fitted)),
             _decoded={column.name: column for column in decoded},
             _pool=pool,

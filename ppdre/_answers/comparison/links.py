@@ -1,5 +1,6 @@
 """Changes in how a column relates to the others, which leave no mark on the column alone."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Self
@@ -34,9 +35,10 @@ class Links:
     tests: list[list[CellTest]]
 
     @classmethod
-    def of(cls, columns: list[Column], pool: Pool) -> Self:
+    def of(cls, columns: list[Column], pool: Pool, muted: Collection[int] = ()) -> Self:
+        """The columns at the positions `muted` take no part."""
         width = int(np.clip(min(MAX_SCORES, len(pool) / 4) // len(columns), 1, MAX_SCORES_EACH))
-        blocks = [_scores(column, width) for column in columns]
+        blocks = [_scores(column, width) * (j not in muted) for j, column in enumerate(columns)]
         scores, bounds = np.hstack(blocks), np.cumsum([0, *(block.shape[1] for block in blocks)])
         gram = (scores.T @ scores).astype(float) / len(pool)
         ridge = 1e-4 + 0.1 * len(gram) / len(pool)
@@ -51,6 +53,15 @@ class Links:
             tests.append([CellTest.of(Cells.of_quantiles(values), pool) for values in measures])
         closeness = _by_column(np.add, gram**2, bounds[:-1])
         return cls(scores, bounds[:-1], closeness, tests)
+
+    def unexplained(self, model: Membership, inflation: float) -> float:
+        """The deviance that all the scores together could still explain, well beyond chance."""
+        scaled = self.scores * np.sqrt(model.variances, dtype=np.float32)[:, None]
+        covariance = (scaled.T @ scaled).astype(float)
+        inverse = np.linalg.inv(covariance + MIN_CELL_ROWS * np.eye(len(covariance)))
+        totals, freedom = model.residuals @ self.scores, np.sum(inverse * covariance)
+        by_chance = inflation * (freedom + 2 * np.sqrt(2 * freedom))
+        return max(float(totals @ inverse @ totals - by_chance), 0.0)
 
     def examine(self, model: Membership, inflations: Floats) -> "LinkEvidence":
         """Test the residuals, and the product of every two scores of different columns."""

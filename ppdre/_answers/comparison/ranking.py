@@ -62,7 +62,8 @@ class Ranking:
         own, related = np.zeros(len(names)), np.full(len(names), "", object)
         rivals: list[tuple[str, ...]] = [()] * len(names)
         gains = {j: cause.gain + cause.linked_gain for j, cause in search.causes.items()}
-        total = max(sum(gains.values()), joint_gain * search.pool.weights.sum())
+        diffuse = search.links.unexplained(search.model, search.inflations.max())
+        total = max(sum(gains.values()) + diffuse, joint_gain * search.pool.weights.sum())
         for follower, leader in self._followers().items():
             roles[follower], related[follower] = FOLLOWS, names[leader]
         for j, cause in search.causes.items():

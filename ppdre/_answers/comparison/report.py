@@ -46,7 +46,8 @@ def as_text(found: Findings, notes: Iterable[str]) -> str:
         figures = f"{own:>9}  {row.distance:8.2f}  {pvalue_text(row.pvalue):>7}"
         lines.append(f"{name:{width}}  {figures}  {printable(finding(row.role, row.related))}")
     if len(hidden := found.columns[SHOWN_COLUMNS:]):
-        lines.append(f"and {len(hidden)} more, of which {(hidden['role'] != STEADY).sum()} changed")
+        n_changed = (hidden["role"] != STEADY).sum()
+        lines.append(f"and {len(hidden)} more, of which {n_changed or 'none'} changed")
     if len(found.segments):
         lines += ["", "source  target  segment"]
     for text, source, target in found.segments.head(SHOWN_SEGMENTS).itertuples():

@@ -19,17 +19,22 @@ from .pool import Pool
 
 MAX_SEGMENTS = 8
 MAX_LEVELS_NAMED = 4
+MINOR_LEVEL = 0.2  # of the largest change in a level's share
 LARGEST = 0.55  # of the rows; a larger segment is better described by the rest
-PAIR_GAIN = 1.25  # two conditions must be this much more telling than either alone
+PAIR_GAIN = 1.25  # two conditions, or a range's two ends, must be this much more telling than one
 
 
 @dataclass(frozen=True)
 class Conditions:
-    """Conditions on one column. `members` has a row for each, which marks the cells that pass."""
+    """Conditions on one column. `members` has a row for each, which marks the cells that pass.
+
+    A condition's evidence is divided by its entry of `lengths`, which favours the simple ones.
+    """
 
     codes: Integers
     members: Floats
     texts: list[str]
+    lengths: Floats
 
     @classmethod
     def on(cls, column: Column, pool: Pool) -> Self:
@@ -39,7 +44,9 @@ class Conditions:
         members = np.zeros((len(sets), missing + 1))
         for row, cells in zip(members, sets.values(), strict=True):
             row[cells] = 1
-        return cls(codes, members, list(sets))
+        n_runs = (np.diff(members[:, :-1]) != 0).sum(axis=1)
+        two_ended = column.cells.ordered & (n_runs > 1) & (members.sum(axis=1) > 1)
+        return cls(codes, members, list(sets), np.where(two_ended, PAIR_GAIN, 1))
 
 
 def segments(
@@ -57,7 +64,8 @@ def segments(
         alone.append(_evidence(shares, pool) / inflation)
         telling = alone[-1] > needed(len(own.texts) * n_compared, 1)
         found += [
-            (own.texts[j], *shares[:, j], alone[-1][j]) for j in _best(alone[-1], shares, telling)
+            (own.texts[j], *shares[:, j], alone[-1][j])
+            for j in _best(alone[-1] / own.lengths, shares, telling)
         ]
     for a, b in pairs:
         first, second = conditions[a], conditions[b]
@@ -66,7 +74,8 @@ def segments(
         shares = (first.members @ cells.reshape(2, *shape) @ second.members.T).reshape(2, -1)
         evidence = _evidence(shares, pool) / inflation
         bar = PAIR_GAIN * np.maximum.outer(alone[a], alone[b]).ravel()
-        for j in _best(evidence, shares, evidence > bar + needed(bar.size * n_compared, 1)):
+        plain = evidence / np.outer(first.lengths, second.lengths).ravel()
+        for j in _best(plain, shares, plain > bar + needed(bar.size * n_compared, 1)):
             row, place = divmod(j, len(second.texts))
             found.append(
                 (f"{first.texts[row]} and {second.texts[place]}", *shares[:, j], evidence[j])
@@ -103,8 +112,11 @@ def _levels(column: Column, pool: Pool) -> tuple[Integers, dict[str, list[int]]]
     shares = pool.shares(codes, len(column.cells))[:, :-1]
     signed = _evidence(shares, pool) * np.sign(shares[1] - shares[0])
     sets = {f"{column.name} = {level}": [j] for j, level in enumerate(levels)}
-    for order in (np.argsort(-signed), np.argsort(signed)):
-        for size in range(2, min(MAX_LEVELS_NAMED, len(levels) - 2) + 1):
+    for sign in (1, -1):
+        changes = sign * (shares[1] - shares[0])
+        order = np.argsort(-sign * signed)
+        order = order[changes[order] >= MINOR_LEVEL * changes.max()]
+        for size in range(2, min(MAX_LEVELS_NAMED, len(levels) - 2, len(order)) + 1):
             names = ", ".join(levels[j] for j in sorted(order[:size]))
             sets[f"{column.name} in {{{names}}}"] = order[:size].tolist()
     return codes, sets
@@ -137,6 +149,6 @@ def _rounded_step(column: Column, low: float, high: float) -> float:
     """A step's place is known only to within a few rows, which leaves room for a round value."""
     assert not isinstance(column.part, LevelColumn)
     ordered = np.sort(column.values[~np.isnan(column.values)])
-    place, slack = int(np.searchsorted(ordered, high)), len(ordered) // 1000
+    place, slack = int(np.searchsorted(ordered, high)), 3 + len(ordered) // 500
     low, high = ordered[max(place - 1 - slack, 0)], ordered[min(place + slack, len(ordered) - 1)]
     return round_between(column.part, low, high)

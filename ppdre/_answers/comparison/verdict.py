@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from ..._tables.encoding.problems import counted, quoted
+from ..._weights.diagnosis import short_name
 from ..estimate import Estimate, rounded
 from .evidence import LEVEL
 from .outcome import OutcomeChange
@@ -51,21 +52,27 @@ def _causes(columns: pd.DataFrame) -> Iterator[str]:
         yield f"It shows in {_names(moved)}." if len(moved) else "No single column stands out."
         return
     if len(causes) == 1:
-        yield f"The {'main ' * bool(shares.sum() < 0.995)}cause is {quoted(causes.index[0])}."
+        yield f"The {'main ' * bool(shares.sum() < 0.995)}cause is {_quoted(causes.index[0])}."
     else:
-        parts = [f"{quoted(name)} ({share:.0%})" for name, share in shares.head(NAMED).items()]
+        parts = [f"{_quoted(name)} ({share:.0%})" for name, share in shares.head(NAMED).items()]
+        parts += [counted(len(causes) - NAMED, "smaller one")] * (len(causes) > NAMED)
         yield f"The main causes, with their shares of it, are {_joined(parts)}."
     for name, row in named.iterrows():
-        if row["related"]:
+        if row["related"] and row["pvalue"] <= LEVEL:
             yield (
-                f"What changed in {quoted(name)} is mostly its relation to other columns, such as "
-                f"{quoted(row['related'])}."
+                f"{_quoted(name)} moved without the columns that usually move with it, such as "
+                f"{_quoted(row['related'])}."
+            )
+        elif row["related"]:
+            yield (
+                f"What changed in {_quoted(name)} is mostly its relation to other columns, such as "
+                f"{_quoted(row['related'])}."
             )
         if row["rivals"]:
-            either = _joined([*map(quoted, (name, *row["rivals"]))], "or")
+            either = _joined([*map(_quoted, (name, *row["rivals"]))], "or")
             yield f"The data cannot tell whether the cause is {either}."
     if shares.sum() < MOST:
-        yield f"About {1 - shares.sum():.0%} of the shift could not be pinned on any column."
+        yield f"About {1 - shares.sum():.0%} of the shift is spread too thinly to pin on a column."
     if n_followers := roles.get(FOLLOWS, 0):
         leaders = "it" if len(causes) == 1 else "the causes"
         yield f"{counted(n_followers, 'other column')} only moved with {leaders}."
@@ -92,13 +99,18 @@ def with_interval(found: Estimate) -> str:
     return f"{value} (95% interval {low} to {high})"
 
 
+def _quoted(name: str) -> str:
+    """Long names often differ only at the end, which this keeps."""
+    return quoted(short_name(name))
+
+
 def _size(auc: float) -> str:
     return next(word for least, word in SIZES if auc >= least)
 
 
 def _names(names: pd.Index) -> str:
     more = [f"{len(names) - NAMED} more"] * (len(names) > NAMED)
-    return _joined([*map(quoted, names[:NAMED]), *more])
+    return _joined([*map(_quoted, names[:NAMED]), *more])
 
 
 def _joined(texts: list[str], word: str = "and") -> str:

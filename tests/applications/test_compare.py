@@ -1,0 +1,192 @@
+"""What `compare` finds, on tables whose difference is known."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import ppdre
+from ppdre._answers.comparison.cells import Cells
+from ppdre._answers.comparison.evidence import CellTest
+from ppdre._answers.comparison.pool import Membership, Pool
+from ppdre._core.samples import Sample
+
+pytestmark = pytest.mark.filterwarnings("ignore::ppdre.OverlapWarning")
+
+
+def people(n_rows, seed):
+    rng = np.random.default_rng(seed)
+    age = rng.normal(45, 12, n_rows).round()
+    income = age + rng.normal(0, 6, n_rows)
+    return pd.DataFrame(
+        {
+            "income": income,
+            "rent": income + rng.normal(0, 8, n_rows),
+            "age": age,
+            "city": rng.choice(["Oslo", "Rome", "Lima"], n_rows),
+            "joined": pd.Timestamp("2024-01-01")
+            + pd.to_timedelta(rng.integers(0, 90, n_rows), "D"),
+        }
+    )
+
+
+SOURCE, OTHERS = people(600, 0), people(600, 1)
+
+
+@pytest.fixture
+def compare(constant):
+    """The columns' results do not rest on the ratio, so most tests skip its fit."""
+    return lambda *tables, **options: ppdre.compare(
+        *tables, **{"estimator": constant, "balance": True, "random_state": 0} | options
+    )
+
+
+def test_a_selection_is_traced_to_its_column_and_weighted_away():
+    target = OTHERS.query("age < 50")
+    found = ppdre.compare(SOURCE, target, random_state=0)
+    assert list(found.columns["role"]) == ["cause", "follows", "follows", "steady", "steady"]
+    assert found.columns.index[0] == found.columns.loc["rent", "related"] == "age"
+    age = found.columns.loc["age"]
+    assert age["own_share"] > 0.9
+    assert age["distance"] == pytest.approx(stats.ks_2samp(SOURCE["age"], target["age"]).statistic)
+    older = (SOURCE["age"] >= 50).mean()
+    assert found.segments.loc["age ≥ 50"].tolist() == pytest.approx([older, 0])
+    assert found.pvalue == 0.0001
+    assert found.auc == pytest.approx((1 + older) / 2, abs=0.07)
+    assert np.average(SOURCE["age"] >= 50, weights=found.weights) < 0.03
+    assert json.loads(json.dumps(found.to_dict(), allow_nan=False)) == found.to_dict()
+
+
+def test_a_shuffled_column_is_found_and_its_partners_are_not_blamed(compare):
+    found = compare(SOURCE, OTHERS.assign(income=OTHERS["income"].to_numpy()[::-1]))
+    assert found.columns.query("role != 'steady'").index.tolist() == ["income"]
+    assert found.columns.loc["income", "pvalue"] > 0.05 > found.pvalue
+
+
+def test_a_copy_of_the_cause_is_named_as_a_rival(compare):
+    tables = (t.assign(months=12 * t["age"]) for t in (SOURCE, OTHERS.query("age < 50")))
+    columns = compare(*tables).columns
+    assert {columns.index[0], *columns["rivals"].iloc[0]} == {"age", "months"}
+
+
+def test_a_diffuse_shift_is_not_pinned_on_a_few_columns(compare, rng):
+    found = compare(rng.normal(size=(600, 40)), rng.normal(0.15, size=(600, 40)))
+    assert found.columns["own_share"].sum() < 0.9
+    assert found.columns["own_share"].max() < 0.2
+    assert "smaller ones" in " ".join(found.verdict)
+
+
+def test_a_column_that_separates_the_tables_hides_nothing(compare):
+    target = OTHERS.query("city != 'Lima'")
+    found = compare(SOURCE, target.assign(joined=target["joined"] + pd.Timedelta(days=91)))
+    assert found.columns["role"].head(2).to_dict() == {"joined": "separates", "city": "cause"}
+    assert found.auc == pytest.approx(1)
+    assert found.warnings[0].startswith("No overlap in 'joined'")
+    assert found.segments.index[0] in ("joined ≥ 2024-04-01", "joined < 2024-04-01")
+
+
+def test_levels_and_missing_values_get_one_warning_of_each_kind(compare):
+    target = OTHERS.replace("Lima", "Kyiv").assign(id=range(600))
+    target.loc[:59, ["rent", "age"]] = np.nan
+    found = compare(SOURCE.assign(id=range(600)), target)
+    assert found.levels.set_index("level")["change"].to_dict() == {
+        "Kyiv": "new",
+        "Lima": "vanished",
+    }
+    assert found.missing["target"].to_dict() == pytest.approx({"rent": 0.1, "age": 0.1})
+    assert len(found.warnings) == 4
+    assert "Left out as identifiers: id." in found.notes
+
+
+def test_more_levels_than_the_ratio_takes_are_merged(rng):
+    codes = [pd.DataFrame(rng.zipf(1.3, (700, 5)) % 900).astype("category") for _ in range(2)]
+    assert pd.concat(codes).nunique().sum() > 1000
+    found = ppdre.compare(*codes, random_state=0)
+    assert found.auc == pytest.approx(0.5, abs=0.06)
+    assert "rare levels were merged" in found.notes[0]
+
+
+def test_design_weights_and_groups_remove_a_false_shift(compare):
+    young = SOURCE["age"] < 45
+    sample = SOURCE[young | (SOURCE.index % 3 == 0)]
+    assert compare(sample, OTHERS).pvalue < 0.001
+    weighted = compare(sample, OTHERS, source_weight=np.where(young[sample.index], 1, 3))
+    assert weighted.pvalue > 0.05
+    units = np.repeat(np.arange(30), 20)
+    repeated = SOURCE.iloc[units], OTHERS.iloc[units]
+    assert compare(*repeated).warnings[0].startswith("Repeated rows")
+    assert compare(*repeated, groups=(units, units + 30)).pvalue > 0.05
+
+
+@pytest.mark.parametrize("design", ["plain", "small target", "weights", "groups"])
+def test_a_columns_pvalue_holds_its_level(design, rng):
+    sizes, pvalues = (600, 20) if design == "small target" else (120, 120), []
+    for _ in range(200):
+        values = rng.normal(size=sum(sizes))
+        groups = np.arange(len(values)) // 6 if design == "groups" else None
+        weights = np.ones(len(values))
+        if groups is not None:
+            values += rng.normal(size=len(values))[groups]
+        if design == "weights":
+            values[: sizes[0]] += 0.7
+            weights[: sizes[0]] = np.exp(-0.7 * values[: sizes[0]])
+        rows = Sample(values[:, None], weights, groups)
+        pool = Pool.of(*map(rows.take, np.split(np.arange(len(values)), sizes[:1])))
+        test = CellTest.of(Cells.of_quantiles(values), pool)
+        pvalues.append(np.exp(-test.evidence(Membership.constant(pool))))
+    assert 0.005 <= np.mean(np.array(pvalues) <= 0.05) <= 0.08
+
+
+def test_an_outcomes_change_is_split(compare):
+    rng = np.random.default_rng(2)
+    source, target = (
+        table.assign(spend=2 * table["age"] + extra + rng.normal(size=len(table)))
+        for table, extra in ((SOURCE, 0), (OTHERS.query("age < 50"), 3))
+    )
+    found = compare(source, target, outcome="spend")
+    change = found.outcome
+    assert "spend" not in found.columns.index
+    moved = 2 * (target["age"].mean() - source["age"].mean())
+    assert change.explained.estimate == pytest.approx(moved, abs=0.3)
+    low, high = change.unexplained.interval(0.99)
+    assert 2.5 < low < 3 < high < 3.5
+    whole = change.explained.estimate + change.unexplained.estimate
+    assert whole == pytest.approx(target["spend"].mean() - source["spend"].mean())
+    unseen = compare(source, target.drop(columns="spend"), outcome="spend").outcome
+    assert (unseen.expected.estimate, unseen.explained) == (change.expected.estimate, None)
+
+
+def test_an_outcome_may_be_two_labels_with_gaps(compare):
+    source, target = (
+        table.assign(left=np.where(table["age"] > 40, "yes", "no")).query(rows)
+        for table, rows in ((SOURCE, "age > 0"), (OTHERS, "age < 50"))
+    )
+    share = (target["left"] == "yes").mean()
+    source.loc[:49, "left"] = target.loc[:49, "left"] = None
+    found = compare(source, target, outcome="left")
+    assert found.outcome.expected.estimate == pytest.approx(share, abs=0.04)
+    assert "missing in 50 rows of source" in found.warnings[-1]
+
+
+@pytest.mark.parametrize(
+    ("target", "options", "message"),
+    [
+        (OTHERS, {"outcome": "city"}, "numbers, or two labels"),
+        (OTHERS, {"outcome": "absent"}, "no column 'absent'"),
+        (OTHERS[:19], {}, "target has 19; at least 20"),
+    ],
+)
+def test_bad_input_is_named(compare, target, options, message):
+    with pytest.raises(ValueError, match=message):
+        compare(SOURCE, target, **options)
+
+
+def test_the_page_is_written_and_displays_itself(compare, tmp_path):
+    found = compare(SOURCE[["joined"]], OTHERS[["joined"]].query("joined >= '2024-02-01'"))
+    page = found.to_html(tmp_path / "page.html")
+    assert page == (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert "joined &lt; 2024-02-01" in page
+    assert found._repr_html_().count("<") == 2
+    assert "cause is 'joined'" in repr(found)
