@@ -92,7 +92,9 @@ def _standings(results: Results, board: Board) -> Iterator[tuple[str, Row, Row]]
         leads = not place and board.outcomes.get((method, UNWEIGHTED)) is Outcome.LOWER
         cells: Row = {
             f"{board.name}: rank": Bold(written) if leads else written,
-            f"{board.name}: error": "1" if method == UNWEIGHTED else format_ratio(effect),
+            f"{board.name}: error": "1"
+            if method == UNWEIGHTED
+            else format_ratio(effect, brief=True),
             f"{board.name}: helps": f"{n_helped} of {len(tested)}" if tested else ABSENT,
         }
         names: Row = {"kind": board.name.lower(), "method": method, "label": results.label(method)}
@@ -107,7 +109,7 @@ def _task_errors(
     data = []
     for task, cases in (item for board in boards for item in board.tasks.items()):
         for method, (effect, outcome) in against_none(results, cases).items():
-            label, cell = results.label(method), format_ratio(effect)
+            label, cell = results.label(method), format_ratio(effect, brief=True)
             row = rows.setdefault(method, {"Method": label})
             row[results.task_label(task)] = Bold(cell) if outcome is Outcome.LOWER else cell
             names: Row = {"task": task, "method": method, "label": label}

@@ -23,13 +23,14 @@ def format_number(value: float, digits: int) -> str:
     return f"{value:#.{digits}g}".removesuffix(".")
 
 
-def format_ratio(effect: Effect | None) -> str:
-    """Write a log ratio as a ratio, with its interval."""
+def format_ratio(effect: Effect | None, brief: bool = False) -> str:
+    """Write a log ratio as a ratio, with its interval. `brief` gives 0.43 for 0.428."""
     if effect is None:
         return ABSENT
     logs = (effect.value, *effect.interval()) if effect.testable else (effect.value,)
-    value, *limits = (format_number(math.exp(log), 3) for log in logs)
-    return f"{value} ({' to '.join(limits)})" if limits else value
+    digits = 2 if brief and effect.value < 0 else 3
+    value, *limits = (format_number(math.exp(log), digits) for log in logs)
+    return f"{value} ({'–'.join(limits)})" if limits else value
 
 
 def listed(names: Iterable[str]) -> str:

@@ -75,5 +75,5 @@ def test_methods_that_give_only_weights_are_ranked_on_weights_alone(wide_run):
 def test_the_first_is_bold_only_if_it_beats_unweighted(made_up):
     records = [replace(r, method_label=f"{r.method}|") for r in made_up(LEVELS, SCALE, noise=0)]
     line = " ".join(to_markdown(leaderboard(records)).splitlines()[4].split())
-    assert line == r"| a\| | **1.0** | 0.250 (0.250 to 0.250) | 1 of 1 |"
+    assert line == r"| a\| | **1.0** | 0.25 (0.25–0.25) | 1 of 1 |"
     assert "**" not in to_markdown(leaderboard(made_up({"a": 0.99, "unweighted": 1}, SCALE)))

@@ -38,7 +38,7 @@ def test_a_task_is_pooled_against_the_strongest_rival(made_up):
     records = made_up({OURS: 1, "ulsif": 2, "knn": 3}, SHIFT_CASES[:1], noise=0)
     records += made_up({OURS: 8, "ulsif": 1, "knn": 3}, SHIFT_CASES[1:2], noise=0)
     (row,) = losses.logistic_by_task(Results(records))
-    assert (row["Strongest rival"], row["Ours ÷ its"]) == ("ulsif", "2.00 (2.00 to 2.00)")
+    assert (row["Strongest rival"], row["Ours ÷ its"]) == ("ulsif", "2.00 (2.00–2.00)")
 
 
 @pytest.mark.parametrize(("oracle", "word"), [(1, "lower"), (2, "tie"), (3, "higher")])
