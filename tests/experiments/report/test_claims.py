@@ -160,3 +160,11 @@ def test_the_full_profiles_run_every_case(profile):
     assert all(case.parameters in settings(case.task) for case in cases.PAPER_CASES)
     assert tuple(setting.d for setting in settings("runtime")) == cases.DIMENSIONS
     assert {setting.d for setting in settings("convergence")} >= set(RATE_DIMENSIONS)
+
+
+@pytest.mark.parametrize(("task", "n_seeds"), cases.PLANNED_SEEDS.items())
+def test_the_standard_profile_has_the_planned_seeds(task, n_seeds):
+    entry = OmegaConf.load(files("ppdre.configs") / "profile" / "standard.yaml").tasks[task]
+    for method in ["ppdre"] if task == "convergence" else ERRORS:
+        assert method not in entry.get("skip", [])
+        assert entry.get("method_seeds", {}).get(method, entry.seeds) == n_seeds

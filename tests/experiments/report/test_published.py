@@ -3,6 +3,9 @@
 import re
 from pathlib import Path
 
+import pandas as pd
+
+from ppdre.experiments.sweep.stale import read_stale
 from ppdre.experiments.sweep.store import load_run
 
 ROOT = Path(__file__).parents[3]
@@ -25,6 +28,14 @@ def test_the_readme_counts_the_published_verdicts():
     verdicts = re.findall(r"^### \d\. .*: (.+)$", page, re.MULTILINE)
     counts = [verdicts.count(verdict) for verdict in ("held", "did not hold", "unclear")]
     assert "{} held, {} did not and {} stayed unclear".format(*counts) in " ".join(README.split())
+
+
+def test_the_readme_names_the_stale_rows():
+    stale = {entry.method for entry in read_stale(PUBLISHED)}
+    rows = pd.read_csv(PUBLISHED / "leaderboard.csv")
+    sentence = re.search(r"Stale rows: (.*?)\.", " ".join(README.split()))
+    named = re.split(", | and ", sentence[1]) if sentence else []
+    assert set(named) == set(rows["label"][rows["method"].isin(stale)])
 
 
 def test_the_paper_trial_proves_every_published_method():
