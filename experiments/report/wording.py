@@ -28,8 +28,10 @@ def format_ratio(effect: Effect | None, brief: bool = False) -> str:
     if effect is None:
         return ABSENT
     logs = (effect.value, *effect.interval()) if effect.testable else (effect.value,)
-    digits = 2 if brief and effect.value < 0 else 3
-    value, *limits = (format_number(math.exp(log), digits) for log in logs)
+    value, *limits = (
+        f"{ratio:.2f}" if brief and 0.1 <= ratio < 1 else format_number(ratio, 3)
+        for ratio in map(math.exp, logs)
+    )
     return f"{value} ({'–'.join(limits)})" if limits else value
 
 
