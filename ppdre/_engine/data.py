@@ -67,9 +67,9 @@ class Data:
 
     @cached_property
     def ties(self) -> Floats:
-        """The share of the rows that lie in each column's fullest bin."""
-        some = self.bins[:, :: 1 + self.n_rows // self.settings.chunk_rows]
-        return np.array([np.bincount(column).max() for column in some]) / some.shape[1]
+        """The share of the rows that lie at each column's commonest value."""
+        some = np.vstack([block[:: 1 + len(block) // 1000] for block in self.blocks])
+        return np.array([np.unique(x, return_counts=True)[1].max() for x in some.T]) / len(some)
 
     def _fill(self, function: Callable[[Floats], Any], dtype: type) -> NDArray[Any]:
         filled: NDArray[Any] = np.empty((self.n_columns, self.n_rows), dtype)

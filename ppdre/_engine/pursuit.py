@@ -33,7 +33,7 @@ class Pursuit:
     def run(self, model: Model, rival_loss: float = np.inf) -> Model:
         """Grow and simplify `model`. Give up once it cannot hope to reach `rival_loss`."""
         settings, settled = model.settings, not model.terms
-        pace, retransformed = np.inf, False
+        n_rows, pace, retransformed = model.data.n_rows, np.inf, False
         for step in range(1, 2 * settings.max_terms):
             self.on_step(model.terms[-1].describe() if model.terms else "")
             grown = self._grow(model) if len(model.terms) < settings.max_terms else None
@@ -51,27 +51,23 @@ class Pursuit:
             grown = retransform(grown) if retransformed else grown
             last_pace, pace = pace, max(model.expected_loss - grown.expected_loss, 0)
             model, settled = prune(grown), False
-            steps_left = max(settings.patience * self.patient - step, settings.least_patience)
+            steps_left: float = max(
+                settings.patience * self.patient - step, settings.least_patience
+            )
+            decay = min(pace / (last_pace + 1e-9), settings.slowest_decay)
+            if self.scope is Scope.STEPS and step > 1:  # the best steps come first
+                steps_left = min(steps_left, decay / (1 - decay))
             hope = model.expected_loss - pace * steps_left - settings.rival_margin
             if (step > 1 or self.scope is not Scope.ALL) and hope > rival_loss:
                 return model
-            crawls = step >= settings.long_search and pace < settings.crawl * model.data.n_rows
+            crawls = step >= settings.long_search and pace < settings.crawl * n_rows
             if self.referee and crawls:
                 model = retransform(model) if self.free_transform else model
                 break
-            if self.referee and self._leaves_the_rest(self.referee, model, step, pace, last_pace):
+            hope = model.expected_loss - pace / (1 - decay) - settings.referee_margin * n_rows
+            if self.referee and step >= settings.referee_step and hope > self.referee(model):
                 return model
         return refit(relocate(model), settings.final_effort) if model.terms else model
-
-    @staticmethod
-    def _leaves_the_rest(
-        referee: Referee, model: Model, step: int, pace: float, last_pace: float
-    ) -> bool:
-        """Whether the search, slowing as it is, cannot catch the referee's method."""
-        settings = model.settings
-        decay = min(pace / (last_pace + 1e-9), settings.slowest_decay)
-        hope = pace / (1 - decay) + settings.referee_margin * model.data.n_rows
-        return step >= settings.referee_step and model.expected_loss - hope > referee(model)
 
     def _grow(self, model: Model) -> Model | None:
         settings = model.settings

@@ -48,6 +48,7 @@ class Settings:
     fence_tail: float = 0.005  # the quantile from which wild values are measured
     fence_span: float = 1.5  # a value this many central ranges further out is clipped
     plain_margin: float = 3.0  # by which another transform must beat the linear one
+    tied_share: float = 0.4  # a column with one value in more rows has no waves and is not normal
     chunk_rows: int = 12_288  # fixed, so that threads do not change a sum
 
     # Categories.
@@ -117,7 +118,6 @@ class Settings:
     axis_margin: float = 6.0  # this much more than its cost,
     axis_correlation: float = 0.2  # and less correlation than this with the others
     same_direction: float = 0.9  # the cosine from which two proposals count as one
-    wave_tie: float = 0.4  # a column with one value in more of its rows carries no wave
     wave_proposals: int = 2
     climb_steps: int = 18
     climb_rows: int = 40_000

@@ -79,7 +79,7 @@ def moments(residuals: Residuals) -> list[Direction]:
 def waves(residuals: Residuals, rng: np.random.Generator) -> list[Direction]:
     """Peaks of a Fourier index, which sees shapes that two moments miss."""
     data, settings = residuals.data, residuals.data.settings
-    smooth = np.flatnonzero(data.ties <= settings.wave_tie)
+    smooth = np.flatnonzero(data.ties <= settings.tied_share)
     if len(smooth) < 2:
         return []
     white = residuals.whitening_of(smooth)

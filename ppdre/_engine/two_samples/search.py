@@ -39,8 +39,10 @@ def search(
         pool = Pool(samples.subsample(n_rows, rng), margins, settings, mapper)
         trees = Trees(pool, rng)
         pursuit = Pursuit(rng, on_step, referee=trees.rival if settings.trees else None)
-        if settings.gaussian_start:
-            plain, solution = _race(pool, gaussian_start(pool, n_folds, rng), plain, pursuit)
+        if settings.gaussian_start and not (levels and _mostly_tied(pool)):
+            # Normal scores cannot spread out a column's ties.
+            start = gaussian_start(pool, n_folds, rng, LINEAR if _mostly_tied(pool) else None)
+            plain, solution = _race(pool, start, plain, pursuit)
         else:
             plain = _from_constant(pool, plain, pursuit, np.inf)
             solution = Solution(_or_null(plain))
@@ -55,6 +57,10 @@ def search(
         return solution
     on_step("trees")
     return replace(solution, stack=trees.stack(solution.model))
+
+
+def _mostly_tied(pool: Pool) -> bool:
+    return bool(np.median(pool.ties) > pool.settings.tied_share)
 
 
 def _or_null(model: Model) -> Model:
@@ -96,6 +102,7 @@ def _race(
         plain = _from_constant(pool, earlier, pursuit, start.model.loss)
     best = _or_null(plain)
     share = settings.gaussian_share if start.normal else settings.misfit_share
+    share = 1.0 if _mostly_tied(pool) else share  # such a start is not worth mending
     if gain < max(settings.gaussian_gain, (null.loss - best.expected_loss) * share):
         return plain, Solution(best)
     mended = mended or _mend(start, pursuit, best.expected_loss)
