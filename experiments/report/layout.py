@@ -34,6 +34,7 @@ _OTHERS = ("information", "transformed_information", "real_tables", "convergence
 _WEAK = "Weights near 1 can score well here, so read it beside the reference rows."
 _OURS = "This task is the project's own, built so that the true weights beat none."
 _BOUNDED = "The mean of |estimate − truth| / (estimate + truth) over rows, which is at most 1."
+_ZEROS = "A weight of 0 counts as 1e-12, so a method that drops rows scores badly here."
 _ESS = "effective sample size, as a share of the rows"
 
 
@@ -69,7 +70,9 @@ TABLES = (
         ("fit_seconds",),
         scale=1 / 60,
     ),
-    TableSpec("weight_rmsle", "The weights of tables 1 and 3: RMSLE", WEIGHTED, ("rmsle",)),
+    TableSpec(
+        "weight_rmsle", "The weights of tables 1 and 3: RMSLE", WEIGHTED, ("rmsle",), remark=_ZEROS
+    ),
     TableSpec(
         "weight_ess",
         f"The weights of tables 1 and 3: {_ESS}",
@@ -77,7 +80,13 @@ TABLES = (
         ("ess",),
         lower_is_better=False,
     ),
-    TableSpec("extended_weight_rmsle", "Weights beyond the paper: RMSLE", REWARDING, ("rmsle",)),
+    TableSpec(
+        "extended_weight_rmsle",
+        "Weights beyond the paper: RMSLE",
+        REWARDING,
+        ("rmsle",),
+        remark=_ZEROS,
+    ),
     TableSpec(
         "extended_weight_ess",
         f"Weights beyond the paper: {_ESS}",

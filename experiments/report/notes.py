@@ -39,7 +39,7 @@ def marks(records: list[Record]) -> Iterator[str]:
     rivals = (record for record in records if record.method not in REFERENCE_METHODS)
     sizes = {(cell[:2], n) for cell, n in Counter(record.cell[:3] for record in rivals).items()}
     if len(sizes) > len({setting for setting, _ in sizes}):
-        yield "The lowest mean is found on the seeds that every method ran."
+        yield "Methods with different numbers of runs are compared on the seeds that both ran."
     if n_seeds < 5:
         yield f"With {n_seeds} seeds the tests miss even large gaps."
 

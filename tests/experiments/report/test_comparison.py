@@ -1,5 +1,7 @@
 """The marks in one column of a table."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -49,6 +51,14 @@ def test_a_failed_method_ranks_last_whatever_its_other_seeds(made_up, failing):
     records = failing(made_up({"a": 1, "b": 2, "lucky": 0.1, "oracle": 0}, CASE), "lucky")
     assert judge_column(records, "rmsle").marks == {"a": "best"}
     assert ranks(records, "rmsle").to_dict() == {"a": 1, "b": 2, "lucky": 3}
+
+
+def test_a_method_of_few_seeds_neither_leads_by_easy_ones_nor_hides_the_rest():
+    records = column(early=[1.0, 9.0], steady=[2.0, 4.0], few=[2.5])
+    assert judge_column(records, "rmsle").marks == {"steady": "best"}
+    records[3] = replace(records[3], status="failed", metrics={})
+    assert judge_column(records, "rmsle").marks == {"early": "best"}
+    assert ranks(records, "rmsle").to_dict() == {"early": 1, "few": 2, "steady": 3}
 
 
 def test_one_seed_names_the_lowest_and_claims_nothing():

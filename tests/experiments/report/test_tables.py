@@ -81,7 +81,7 @@ def test_markdown_and_latex_show_marks_failures_and_reasons():
 def test_extra_seeds_of_one_method_do_not_disqualify_the_others():
     table = tables(runs("ulsif", [1.0, 1.1]) + runs("mine", [5.0] * 3))["table2_mae"]
     assert frame(table).loc["ulsif", "mark"] == "best"
-    assert "on the seeds that every method ran" in render.to_markdown(table)
+    assert "on the seeds that both ran" in render.to_markdown(table)
 
 
 def test_a_label_stays_text():
