@@ -8,7 +8,7 @@ import numpy as np
 from joblib import effective_n_jobs
 from threadpoolctl import threadpool_limits
 
-from ppdre.interface import Floats, Integers, RatioEstimator, SamplePair
+from ppdre.interface import Floats, Integers, RatioEstimator, SamplePair, grid_edges
 
 # Keeps the logarithm finite where a positive estimate underflows.
 SMALLEST_RATIO = 1e-12
@@ -29,16 +29,6 @@ class Baseline(RatioEstimator):
         """Set `grid_edges_` from the grids that were searched, and return `chosen`."""
         self.grid_edges_ = grid_edges(chosen, **grids)
         return chosen
-
-
-def grid_edges(chosen: dict[str, Any], **grids: Iterable[float]) -> dict[str, str]:
-    """Say whether each chosen value is at the "low" or "high" end of its grid, or "inside" it."""
-    listed = {name: set(grid) for name, grid in grids.items()}
-    return {
-        name: {min(values): "low", max(values): "high"}.get(chosen[name], "inside")
-        for name, values in listed.items()
-        if len(values) > 1
-    }
 
 
 def floored_log(ratio: Floats, floor: float = SMALLEST_RATIO) -> Floats:

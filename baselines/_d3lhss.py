@@ -11,10 +11,11 @@ from ppdre.interface import (
     Seed,
     check_fraction,
     check_integer,
+    grid_edges,
     try_settings,
 )
 
-from ._baseline import Baseline, floored_log, grid_edges
+from ._baseline import Baseline, floored_log
 from ._kernels import KernelSum, draw_centres
 from ._subspace import PENALTIES, RELATIVE_BANDWIDTHS, Splits, SubspaceFit, search_subspace
 

@@ -21,7 +21,7 @@ from ._core.checks import (
     check_weights,
     make_generator,
 )
-from ._core.grid import Grid, IntegerGrid, integer_grid, positive_grid, try_settings
+from ._core.grid import Grid, IntegerGrid, grid_edges, integer_grid, positive_grid, try_settings
 from ._core.losses import LOSSES, logistic_loss, ratio_from_log, squared_loss
 from ._core.samples import Sample, SamplePair
 from ._core.scaling import Scaling, Standardization
@@ -48,6 +48,7 @@ __all__ = [
     "check_fraction",
     "check_integer",
     "check_positive",
+    "grid_edges",
     "integer_grid",
     "logistic_loss",
     "positive_grid",
@@ -83,6 +84,8 @@ class RatioEstimator(BaseEstimator, ABC):
     ----------
     best_params_ : dict
         What tuning chose, as plain numbers and strings.
+    grid_edges_ : dict
+        Only for a method that searches a grid: what `grid_edges` says of its choices.
     """
 
     _max_columns: ClassVar[int | None] = None

@@ -27,7 +27,7 @@ def smoke_cells():
 def test_smoke_has_every_method_on_every_task():
     pairs = {(cell.blank.task, cell.blank.method) for cell in smoke_cells()}
     tasks, methods = map(set, zip(*pairs, strict=True))
-    assert (len(tasks), len(methods)) == (17, 21)
+    assert (len(tasks), len(methods)) == (17, 22)
     absent = {("runtime", "oracle"), ("runtime", "unweighted"), ("natural_shift", "oracle")}
     weighted = {"dose_response", "covariate_shift"}
     weighted |= {"confounded_dose", "target_mean", "misspecified_shift"}
