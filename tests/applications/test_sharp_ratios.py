@@ -88,3 +88,12 @@ def test_one_wild_log_ratio_does_not_swamp_the_mean(rng):
         return np.where(rows[:, 0] == rows.min(), -1e6, true_log_ratio(rows))
 
     assert divergence_of([wild] * 2, rng).estimate == pytest.approx(0.5, abs=0.07)
+
+
+def test_only_the_proportions_of_huge_weights_matter(rng):
+    p, q, weights = rng.normal(1, size=300), rng.normal(size=300), rng.uniform(0.5, 1, 300)
+    plain, huge = (
+        LogisticPPDRE(random_state=0).fit(p, q, numerator_weight=weights * scale).predict_log(q)
+        for scale in (1, 1e308)
+    )
+    assert huge == pytest.approx(plain, abs=1e-4)
