@@ -7,6 +7,7 @@ import json
 import subprocess
 import sys
 import warnings
+from functools import cache
 from pathlib import Path
 
 import click
@@ -81,12 +82,12 @@ def main(folder, release, raw, output):
     if raw:
         with threadpool_limits(1):
             return print(json.dumps(measure_all(paths)))
-    runs = {"release": measure_in(release, folder)} if release else {}
+    pythons = {"current": sys.executable} | ({"release": release} if release else {})
+    measure = cache(lambda python: measure_in(python, folder))
 
     def rows(table: str) -> Part:
-        if "current" not in runs:
-            runs["current"] = measure_in(sys.executable, folder)
-        return ({"version": version} | row for version, run in runs.items() for row in run[table])
+        for version, python in pythons.items():
+            yield from ({"version": version} | row for row in measure(python)[table])
 
     def tasks() -> Part:
         return rows("tasks")

@@ -97,3 +97,11 @@ def test_only_the_proportions_of_huge_weights_matter(rng):
         for scale in (1, 1e308)
     )
     assert huge == pytest.approx(plain, abs=1e-4)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("n_rows", [13, 37])
+def test_a_column_that_is_constant_in_one_sample_overflows_nothing(rng, n_rows):
+    p, q = rng.normal(size=(2, n_rows, 8))
+    p[:, :4] = 0.3
+    assert np.isfinite(LogisticPPDRE(random_state=0).fit(p, q).predict_log(q)).all()

@@ -119,7 +119,7 @@ def _apart(loss: float, settings: Settings) -> bool:
 
 def _shape_moments(values: Floats) -> tuple[Floats, Floats]:
     """Return each row's skewness and excess kurtosis, both 0 for a constant row."""
-    values = values - values.mean(axis=1, keepdims=True)
+    values = values - values.mean(axis=1, keepdims=True, dtype=float)
     values /= values.std(axis=1, keepdims=True) + 1e-12
     squares = values * values
     excess = np.mean(squares**2, axis=1) - 3 * np.mean(squares, axis=1)
