@@ -1,0 +1,67 @@
+"""The rounds of a sweep on Slurm, against a stand-in. `make test-slurm` uses a real one."""
+
+import pytest
+
+from ppdre.experiments.sweep import slurm
+from ppdre.experiments.sweep.record import SweepError
+
+SLURM = ("hydra/launcher=slurm", "hydra.launcher.array_parallelism=2")
+
+
+class Queue:
+    """Takes `room` arrays at a time, and loses the jobs of the rounds in `fatal`."""
+
+    def __init__(self):
+        self.room, self.fatal, self.waiting, self.rounds = 9, {}, [], []
+
+    def submit(self, array, work, launcher):
+        if len(self.waiting) == self.room:
+            raise RuntimeError("QOSMaxSubmitJobPerUserLimit")
+        self.waiting.append((array, work))
+        return str(len(self.waiting))
+
+    def wait_for(self, arrays, logs):
+        jobs = [(a.request, pack, work) for a, work in self.waiting for pack in a.packs]
+        ending = self.fatal.get(len(self.rounds), "COMPLETED")
+        self.rounds.append([(request.minutes, len(pack.cells)) for request, pack, _ in jobs])
+        self.waiting = []
+        for _, pack, work in jobs if ending == "COMPLETED" else ():
+            work(pack.cells)
+        return {ending}
+
+
+@pytest.fixture
+def queue(monkeypatch):
+    pytest.importorskip("submitit")
+    queue = Queue()
+    monkeypatch.setattr(slurm, "max_array_size", lambda: 1)
+    monkeypatch.setattr(slurm, "live_arrays", set)
+    monkeypatch.setattr(slurm, "submit", queue.submit)
+    monkeypatch.setattr(slurm, "wait_for", queue.wait_for)
+    return queue
+
+
+def test_one_seed_sizes_the_rest_and_a_lost_job_gets_the_full_request(bench, queue):
+    queue.fatal = {1: "TIMEOUT"}
+    assert bench.run(*SLURM, "seed=0,1,2", "profile.time_limit_minutes=720")
+    assert queue.rounds == [[(730, 1)], [(16, 2)], [(730, 1), (730, 1)]]
+    assert bench.started[0] == "Line 1 0"
+
+
+def test_a_full_queue_is_waited_for(bench, queue):
+    queue.room = 1
+    assert bench.run(*SLURM, "seed=0,1", "size_requests=false")
+    assert queue.rounds == [[(15, 1)], [(15, 1)]]
+
+
+def test_a_refusal_says_that_nothing_is_queued(bench, queue):
+    queue.room = 0
+    with pytest.raises(SweepError, match=r"QOSMax.*\nNo job of this sweep is in the queue"):
+        bench.run(*SLURM)
+
+
+@pytest.mark.parametrize(("ending", "n_rounds"), [("CANCELLED", 1), ("FAILED", 2)])
+def test_a_sweep_gives_up(bench, queue, ending, n_rounds):
+    queue.fatal = dict.fromkeys(range(9), ending)
+    assert not bench.run(*SLURM)
+    assert len(queue.rounds) == n_rounds
