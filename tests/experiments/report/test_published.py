@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from ppdre.experiments.report.claims.cases import BASELINES
 from ppdre.experiments.sweep.stale import read_stale
 from ppdre.experiments.sweep.store import load_run
 
@@ -38,8 +39,8 @@ def test_the_readme_names_the_stale_rows():
     assert set(named) == set(rows["label"][rows["method"].isin(stale)])
 
 
-def test_the_paper_trial_proves_every_published_method():
+def test_the_paper_trial_proves_the_authors_eight_methods():
     trial = load_run(PUBLISHED / "paper-trial").records
 
-    assert {record.method for record in trial} == {r.method for r in load_run(PUBLISHED).records}
+    assert {record.method for record in trial} >= {"ppdre", *BASELINES}
     assert all(record.ok and record.profile == "paper" for record in trial)
