@@ -100,12 +100,18 @@ def test_levels_and_missing_values_get_one_warning_of_each_kind(compare):
     assert "Left out as identifiers: id." in found.notes
 
 
-def test_more_levels_than_the_ratio_takes_are_merged(rng):
+def test_rare_levels_are_merged_for_the_ratio(rng):
     codes = [pd.DataFrame(rng.zipf(1.3, (700, 5)) % 900).astype("category") for _ in range(2)]
     assert pd.concat(codes).nunique().sum() > 1000
     found = ppdre.compare(*codes, random_state=0)
     assert found.auc == pytest.approx(0.5, abs=0.06)
     assert "rare levels were merged" in found.notes[0]
+
+
+def test_too_many_columns_are_refused_before_any_work(monkeypatch):
+    monkeypatch.setattr(Pool, "of", None)
+    with pytest.raises(ValueError, match="Too many columns"):
+        ppdre.compare(*np.random.default_rng(0).normal(size=(2, 20, 5001)))
 
 
 def test_design_weights_and_groups_remove_a_false_shift(compare):

@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 
 from ..._core.types import Floats
+from ..._tables.encoding.columns import QuantityColumn
+from ..._tables.encoding.limits import check_size
 from ..._tables.encoding.problems import counted, listed, quoted
 from ..._weights.diagnosis import Diagnosis
-from ..._weights.fitting import rows_needed
+from ..._weights.fitting import column_limit, rows_needed
 from ..._weights.importance import review_importance
 from ..._weights.inputs import TwoSamples
 from ..._weights.weighting import FittedWeights, Weighting
@@ -64,6 +66,8 @@ class Findings:
         """`cautions` are the warnings from encoding the samples."""
         samples.check_row_counts(max(2 * MIN_ROWS, rows_needed(weighting.cross_fit)))
         weighting.exact_columns(samples.encoder)
+        quantities = [p for p in samples.encoder.parts if isinstance(p, QuantityColumn)]
+        check_size(quantities, 0, column_limit(weighting.estimator))  # levels can be merged
         pool = Pool.of(samples.source.sample, samples.target.sample)
         decoded = decoded_columns(samples)
         ranking = Ranking.of(decoded, pool, rng)
@@ -86,8 +90,10 @@ class Findings:
         if outcome is not None:
             change = outcome_change(outcome, modelled, joint, fitted, found, rng)
             sentences += outcome_sentences(change, outcome.label)
-            if found.warnings or apart:
-                sentences.append("The warnings about overlap apply to these figures too.")
+            if apart:
+                sentences.append(f"These figures take no account of {listed(apart)}.")
+            if found.warnings:
+                sentences.append("The weights have a warning, which applies to these figures too.")
             messages += [
                 *change.expected.diagnosis.warnings[len(found.warnings) :],
                 *_unknown_outcomes(outcome),
