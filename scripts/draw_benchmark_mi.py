@@ -3,7 +3,8 @@
 That package pins old versions of JAX and pandas, so it needs an environment of its own:
 
     python -m venv ENV
-    ENV/bin/pip install benchmark-mi==0.1.3 jax==0.4.23 jaxlib==0.4.23 "scipy<1.12"
+    ENV/bin/pip install benchmark-mi==0.1.3 jax==0.4.23 jaxlib==0.4.23 "scipy<1.12" \\
+        equinox==0.10.11 optax==0.1.7 chex==0.1.85
     ENV/bin/python scripts/draw_benchmark_mi.py FOLDER
 
 `benchmark_information.py` reads FOLDER.
