@@ -131,7 +131,7 @@ def two_sample_test(
     )
     samples.check_row_counts(2 * MIN_ROWS)
     pair = SamplePair(samples.source.sample, samples.target.sample)
-    result, _ = held_out_test(pair, estimator, n_permutations, make_generator(random_state))
+    result, *_ = held_out_test(pair, estimator, n_permutations, make_generator(random_state))
     accept_tables(result.estimator, samples.encoder)
     return result
 
@@ -141,8 +141,8 @@ def held_out_test(
     estimator: RatioEstimator | None,
     n_permutations: int,
     rng: np.random.Generator,
-) -> tuple[TwoSampleResult, SamplePair]:
-    """`two_sample_test` on encoded rows. Also returns the rows that were held out."""
+) -> tuple[TwoSampleResult, SamplePair, SamplePair]:
+    """`two_sample_test` on encoded rows. Also returns the rows fitted on, and those held out."""
     (first, unseen_first), (second, unseen_second) = (
         map(sample.take, rows) for sample, rows in zip(pair, _split(pair, rng), strict=True)
     )
@@ -161,7 +161,7 @@ def held_out_test(
     else:
         pvalue = max(design_pvalue(scores, held_out), 1 / (1 + n_permutations))
     auc = roc_auc_score(is_first, ranking, sample_weight=weights)
-    return TwoSampleResult(pvalue, float(auc), model), held_out
+    return TwoSampleResult(pvalue, float(auc), model), SamplePair(first, second), held_out
 
 
 def design_pvalue(scores: Floats, pair: SamplePair) -> float:

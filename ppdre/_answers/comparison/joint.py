@@ -24,22 +24,29 @@ OTHER = "(rare levels)"
 
 @dataclass(frozen=True)
 class Joint:
-    """`gain` is a lower bound on the deviance that the ratio explains, for each held-out row."""
+    """`gain` is a lower bound on the deviance that the ratio explains, for each held-out row.
+
+    `ceiling` is the largest log ratio among the source rows that it was fitted on. An unseen row
+    can land far above that, where the fit saw only the target, and would take all the weight.
+    """
 
     test: TwoSampleResult
     auc_error: float
     gain: float
+    ceiling: float
     weighting: Weighting
     seed: int
 
     @classmethod
     def fit(cls, samples: TwoSamples, weighting: Weighting, rng: np.random.Generator) -> Self:
         pair = samples.pair.subsample(TESTED_ROWS, rng)
-        test, unseen = held_out_test(pair, weighting.estimator, N_PERMUTATIONS, rng)
+        test, seen, unseen = held_out_test(pair, weighting.estimator, N_PERMUTATIONS, rng)
         sizes = [effective_sample_size(sample.weights, sample.groups) for sample in unseen]
         # The variance of Mann and Whitney's statistic with no shift, which a shift only lowers.
         error = np.sqrt((sum(sizes) + 1) / (12 * sizes[0] * sizes[1]))
-        return cls(test, float(error), _sure_gain(test, unseen, sizes), weighting, draw_seed(rng))
+        gain = _sure_gain(test, unseen, sizes)
+        ceiling = float(test.estimator.predict_log(seen.denominator.rows).max())
+        return cls(test, float(error), gain, ceiling, weighting, draw_seed(rng))
 
     def weigh(self, samples: TwoSamples) -> FittedWeights:
         """Weight these rows by the test's ratio, unless cross-fitting was asked for."""
@@ -47,7 +54,8 @@ class Joint:
             return fit_importance(samples, self.weighting, self.seed)
         model, (target, source) = self.test.estimator, samples.pair
         checked = target.rows[:: 1 + len(target) // CHECKED_ROWS]
-        ratio = FittedRatio((), model.predict_log(checked), model.predict_log(source.rows))
+        at_source = model.predict_log(source.rows).clip(max=self.ceiling)
+        ratio = FittedRatio((), model.predict_log(checked), at_source)
         return weights_from_ratio(samples, ratio, self.weighting, self.seed)
 
 
