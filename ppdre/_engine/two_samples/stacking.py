@@ -107,7 +107,8 @@ class Trees:
         loss, baseline = self._loss_on(member.held), pool.loss.baseline
         gain = loss.value(baseline + member.own)
         gain -= loss.value(baseline + share * member.own + member.boosted.held_out)
-        if gain > settings.trial_evidence:
+        # On many rows, boosting after a lucky trial would cost more than the whole search.
+        if gain > (settings.trial_evidence if stride == 1 else settings.tree_evidence):
             scale = pool.loss.weights.sum() / loss.weights.sum()
             self.rival_loss = model.expected_loss - gain * float(scale)
 
