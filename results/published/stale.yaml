@@ -15,4 +15,4 @@
 - method: fdre
   reason: Its KLIEP step now converges, and its flow keeps the best checkpoint.
 - method: logistic_ppdre
-  reason: It now fits curves of a radius and narrow peaks, and its Gaussian start is more precise.
+  reason: It now fits boosted trees, shrunk levels, curves of a radius and narrow peaks, and its Gaussian start is more precise.
