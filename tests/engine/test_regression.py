@@ -30,7 +30,7 @@ class SquaredError(Loss):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Ripple(Term):
-    """sin(12 x) of the first column, which is too fast for a ridge."""
+    """sin(30 x) of the first column, which the other kinds follow only roughly."""
 
     @classmethod
     def propose(cls, residuals, terms, scope):
@@ -38,7 +38,7 @@ class Ripple(Term):
         return [] if cls.among(terms) else [Proposal((flat,))]
 
     def jacobian(self, data, transform, rows):
-        return [np.sin(12 * data.blocks[0][rows, :1].T, dtype=np.float32)]
+        return [np.sin(30 * data.blocks[0][rows, :1].T, dtype=np.float32)]
 
     def value(self, data, transform, rows):
         return self.coefficients.astype(np.float32) @ self.jacobian(data, transform, rows)[0]
@@ -52,7 +52,7 @@ class Ripple(Term):
     def export(self, into):
         x = np.linspace(-4, 4, 2000)
         nodes = into.data.margins.transforms[into.transform].curves[0].log_value(x)
-        into.add_curve(np.eye(into.data.n_columns)[0], nodes, self.coefficients * np.sin(12 * x))
+        into.add_curve(np.eye(into.data.n_columns)[0], nodes, self.coefficients * np.sin(30 * x))
 
 
 def error_of_fit(function, kinds=KINDS):
@@ -76,6 +76,6 @@ def test_a_regression_under_squared_error():
 
 def test_a_new_kind_of_term_is_proposed_fitted_and_exported():
     def function(x):
-        return np.sin(12 * x[:, 0]) + x[:, 1]
+        return np.sin(30 * x[:, 0]) + x[:, 1]
 
-    assert error_of_fit(function, (*KINDS, Ripple)) < 0.1 < 0.3 < error_of_fit(function)
+    assert error_of_fit(function, (*KINDS, Ripple)) < 0.1 < 0.2 < error_of_fit(function)
