@@ -7,7 +7,7 @@ import pandas as pd
 
 from .._core.types import Table
 from .._tables.encoding.problems import listed, quoted
-from .._weights.inputs import level_key, level_name, single_column
+from .._weights.single_columns import level_key, level_name, single_column
 
 UNTREATED_WORDS = {
     "control",

@@ -13,7 +13,7 @@ from .._core.spline_basis import SplineBasis
 from .._core.types import Floats
 from .._tables.encoding import OverlapWarning
 from .._weights.diagnosis import Diagnosis, short_name, warning_lines
-from .._weights.inputs import numeric_column
+from .._weights.single_columns import numeric_column
 from ..splines import fit_heights
 from .estimate import critical_value, group_totals, rounded
 from .robust_curve import Heights

@@ -12,8 +12,10 @@ from .._core.types import Seed, Table
 from .._tables.encoding.alignment import check_same_rows
 from .._weights.diagnosis import collecting, warn
 from .._weights.fitting import column_limit, draw_seed, rows_needed
-from .._weights.inputs import Study, check_row_count, column_label, numeric_column, one_sample
+from .._weights.inputs import check_row_count, one_sample
+from .._weights.single_columns import column_label, numeric_column
 from .._weights.stabilized import fit_stabilized, review_study
+from .._weights.study import Study
 from .._weights.weighting import Balance, Weighting
 from ..interface import RatioEstimator
 from .curve import DoseResponse, WeightedSpline

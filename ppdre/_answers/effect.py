@@ -4,24 +4,24 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import expit
 from sklearn.base import BaseEstimator
-from sklearn.linear_model import LogisticRegression
 
 from .._core.checks import check_choice, make_generator
-from .._core.samples import SamplePair
 from .._core.types import Floats, Seed, Table
 from .._tables.encoding.alignment import check_same_rows
 from .._tables.encoding.problems import quoted
 from .._weights.balancing import BESIDE_A_REGRESSION
 from .._weights.diagnosis import collecting, short_name, warn
-from .._weights.features import Features, Kind
-from .._weights.fitting import FittedRatio, column_limit, draw_seed, rows_needed
-from .._weights.inputs import Study, check_row_count, column_label, numeric_column
-from .._weights.stabilized import balanced_arms, review_study
-from .._weights.weighting import Balance, FittedWeights, Weighting
+from .._weights.features import Features
+from .._weights.fitting import column_limit, rows_needed
+from .._weights.inputs import check_row_count
+from .._weights.single_columns import column_label, numeric_column
+from .._weights.stabilized import review_study
+from .._weights.study import Study
+from .._weights.weighting import Balance, Weighting
 from ..interface import RatioEstimator
 from .arms import treated_rows
+from .effect_weights import weigh_arms
 from .estimate import Estimate, moved_by_adjustments, outcome_limits, sampling_error
 from .outcome import (
     MIN_GROUPS,
@@ -42,7 +42,6 @@ POPULATIONS = {
     "atc": "among the untreated",
     "overlap": "among rows that could have had either",
 }
-MAX_LOG_ODDS = 30.0
 
 
 def treatment_effect(
@@ -133,7 +132,7 @@ def treatment_effect(
     _check_arms(study, cross_fit)
     rng, sample = make_generator(random_state), study.sample
     features = Regressors.of(Features.fit([sample], rng), sample)
-    fitted, population = _fit_weights(study, weighting, estimand, features, rng)
+    fitted, population = weigh_arms(study, weighting, estimand, features, rng)
     shares, signed = population / population.sum(), _signed_shares(study, fitted.weights)
     (untreated, with_treatment), bridge = _predictions(
         study, outcomes, features, (shares, signed), outcome_model, rng
@@ -182,56 +181,6 @@ def _signed_shares(study: Study, weights: Floats) -> Floats:
     """Return weights that add up to 1 over the treated, and to −1 over the others."""
     untreated, treated = study.members
     return weights / np.where(treated, weights @ treated, -weights @ untreated)
-
-
-def _fit_weights(
-    study: Study,
-    weighting: Weighting,
-    estimand: str,
-    features: Regressors,
-    rng: np.random.Generator,
-) -> tuple[FittedWeights, Floats]:
-    """Return the arms' weights, and the weights of the population that both then stand for."""
-    sample, (untreated, treated) = study.sample, study.members
-    weighting.exact_columns(study.encoder)
-    arms = SamplePair(sample.take(treated), sample.take(untreated))
-    ratio = FittedRatio.fit(
-        weighting.estimator, arms, weighting.cross_fit, draw_seed(rng), full=True
-    )
-    log_odds = np.full(len(sample), np.log(sample.weights @ treated / (sample.weights @ untreated)))
-    log_odds[treated] += ratio.at_numerator
-    log_odds[untreated] += ratio.at_denominator
-    if estimand == "overlap":
-        log_odds = _with_weak_shifts(log_odds, study, features)
-    # The chance of the arm that a row is not in.
-    other = expit(np.where(treated, -1, 1) * log_odds.clip(-MAX_LOG_ODDS, MAX_LOG_ODDS))
-    odds = other / (1 - other)
-    population, factor = {
-        "ate": (np.ones(len(sample)), 1 + odds),
-        "att": (treated, np.where(treated, 1, odds)),
-        "atc": (untreated, np.where(treated, odds, 1)),
-        # Given the covariates, the mean of this is e(1 − e), even if e is a little off.
-        "overlap": (other**2, other),
-    }[estimand]
-    population, plain = population * sample.weights, factor * sample.weights
-    for arm in study.members:
-        plain[arm] *= sample.weights[arm].sum() / plain[arm].sum()
-    weights = plain
-    if weighting.balances:
-        weights = balanced_arms(study, weighting, plain, features.matrix, population)
-    final = weighting.adjusted(weights, study.covariates)
-    # The diagnosis of the weighted arms says more of their overlap than the ratio can.
-    fitted = FittedWeights(
-        weighting, ratio.estimators, 0.0, study.covariates, plain, weights, final
-    )
-    return fitted, population
-
-
-def _with_weak_shifts(log_odds: Floats, study: Study, features: Regressors) -> Floats:
-    """Add the slopes that the ratio found too weak to keep, since here it defines the estimand."""
-    columns = np.column_stack([10 * log_odds, features.matrix[:, features.blocks == Kind.COLUMN]])
-    model = LogisticRegression(max_iter=1000, solver="newton-cholesky")
-    return model.fit(columns, study.arms, study.sample.weights).decision_function(columns)
 
 
 def _predictions(

@@ -14,7 +14,8 @@ from .._weights.diagnosis import Diagnosis, collecting, short_name, warn
 from .._weights.features import Features, chunks
 from .._weights.fitting import column_limit
 from .._weights.importance import fit_importance, review_importance
-from .._weights.inputs import TwoSamples, column_label, numeric_column
+from .._weights.inputs import TwoSamples
+from .._weights.single_columns import column_label, numeric_column
 from .._weights.weighting import Balance, FittedWeights, Weighting
 from ..interface import RatioEstimator
 from .estimate import Estimate, moved_by_adjustments, outcome_limits, sampling_error

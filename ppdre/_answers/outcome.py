@@ -12,7 +12,7 @@ from .._core.samples import Sample
 from .._core.types import Floats, Integers
 from .._tables.encoding.problems import listed
 from .._weights.fitting import draw_seed
-from .._weights.inputs import Study
+from .._weights.study import Study
 from .ridge import Ridge
 
 RIDGE_FOLDS, MODEL_FOLDS = 10, 5

@@ -10,7 +10,7 @@ from .._core.checks import check_weights
 from .._tables.encoding.problems import counted, quoted
 from .._tables.errors import Problems
 from .._tables.reading import tidy
-from .._weights.inputs import numeric_column
+from .._weights.single_columns import numeric_column
 from .inputs import Flags, Samples
 
 ROLES = ("source", "target")

@@ -17,7 +17,7 @@ from .._tables.encoding.problems import counted, listed, quoted
 from .._tables.errors import InputError, Problems, flag
 from .._tables.reading import tidy
 from .._weights.diagnosis import short_name
-from .._weights.inputs import numeric_column
+from .._weights.single_columns import numeric_column
 from .analysis import adjustment_notes, weighting_from, with_exact_columns
 from .console import speaking, wrapped
 from .design import design_columns, design_weights, group_labels

@@ -15,7 +15,7 @@ from .._answers.estimate import Estimate, rounded
 from .._answers.outcome import MODEL_FOLDS, fold_numbers
 from .._core.types import Floats, Integers
 from .._weights.features import Features
-from .._weights.inputs import Study
+from .._weights.study import Study
 from ..plots._overlap import chances_by_arm, doses_against_expected
 from . import frame
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from .._core.types import Floats
 from .._tables.encoding.problems import counted, listed, quoted
-from .inputs import level_key, numeric_column
+from .single_columns import level_key, numeric_column
 from .weighting import column_name
 
 Margins: TypeAlias = Mapping[Any, float | Mapping[Any, float] | pd.Series] | pd.DataFrame

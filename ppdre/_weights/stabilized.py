@@ -14,8 +14,9 @@ from ..normalization import normalized
 from .diagnosis import Diagnosis, warn
 from .features import Features, Kind
 from .fitting import FittedRatio, column_limit, draw_seed, rows_needed
-from .inputs import Study, check_row_count
+from .inputs import check_row_count
 from .measures import independent_rows
+from .study import Study
 from .treatment_diagnostics import REMEDY, examine_study, treatment_gaps
 from .weighting import Balance, FittedWeights, Weighting
 

@@ -23,9 +23,10 @@ from .diagnosis import (
     warn,
     worst,
 )
-from .inputs import Study, check_row_count
+from .inputs import check_row_count
 from .measures import correlations, effective_sample_size, largest, mean_gaps, pareto_shape
 from .sample_diagnostics import given_weights
+from .study import Study
 
 N_TREES = 30
 NO_OVERLAP = 0.9
