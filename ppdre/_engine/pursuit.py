@@ -7,7 +7,7 @@ import numpy as np
 
 from .model import Model
 from .newton import refit
-from .simplify import prune, relocate, restandardized, retransform, sparsify, straighten
+from .simplify import prune, relocate, restandardized, retransform, sparsify
 from .term import Proposal, Scope, Term
 from .terms import KINDS
 
@@ -42,7 +42,7 @@ class Pursuit:
                     break
                 before, settled = model, True
                 model = retransform(model) if self.free_transform and not retransformed else model
-                model = prune(straighten(sparsify(model)))
+                model = prune(sparsify(model))
                 gain = before.cost - model.cost
                 if model.transform == before.transform and gain < settings.resume_gain:
                     break

@@ -33,7 +33,6 @@ class Settings:
     relocate: bool = True  # move the thresholds of rules
     prune: bool = True  # drop redundant terms
     sparsify: bool = True  # drop idle columns from a term
-    straighten: bool = True  # turn nearly straight curves into lines
     retransform: bool = True  # try the other transforms of the columns
     # Switches: two samples.
     binormal_scores: bool = True  # normal scores under which each sample, not the pool, is normal
@@ -104,7 +103,6 @@ class Settings:
     # Backward moves.
     prune_surplus: float = 3.0  # a term worth this much more than it costs is not tried without
     sparse_margin: float = 2.0  # by which fewer columns must beat more
-    max_bend: float = 0.4  # of a curve that is tried as a line, relative to its whole spread
 
     # Directions of ridges.
     screening_variances: tuple[tuple[float, float, float], ...] = (  # line, parabola, waves
@@ -179,11 +177,11 @@ class Settings:
     stack_bounds: tuple[float, float] = (0.05, 2.0)
     bagged_rows: int = 100_000  # with more, one fold is enough and the model is not refitted
     max_trees: int = 1000
-    tree_patience: int = 15  # trees without a gain, after which boosting stops
+    tree_patience: int = 12  # trees without a gain, after which boosting stops
     tree_column_share: float = 0.6  # of the columns, that each tree sees,
     tree_columns: int = 8  # but at least this many, or interactions go unseen
     tree_options: Options = (
-        ("learning_rate", 0.1),
+        ("learning_rate", 0.15),
         ("min_data_in_leaf", 10),
         ("lambda_l2", 2.0),
         ("min_data_per_group", 10),

@@ -7,7 +7,6 @@ import numpy as np
 from .margins import LINEAR
 from .model import Model
 from .newton import refit
-from .term import Term
 
 
 def prune(model: Model) -> Model:
@@ -63,28 +62,14 @@ def sparsify(model: Model) -> Model:
     return model
 
 
-def straighten(model: Model) -> Model:
-    """Try a plainer kind in place of each term that is close to one."""
-    for index, term in enumerate(model.terms):
-        if model.settings.straighten and (plain := term.plainer(model.settings)):
-            trial = _sparsified(_swapped(model, index, plain), index)
-            if trial.cost < model.cost - model.settings.sparse_margin:
-                model = trial
-    return model
-
-
-def _swapped(model: Model, index: int, term: Term) -> Model:
-    terms = (*model.terms[:index], term, *model.terms[index + 1 :])
-    return refit(model.with_terms(terms), model.settings.swap_effort)
-
-
 def _sparsified(model: Model, index: int) -> Model:
     while model.settings.sparsify:
         covariance = model.posteriors[index].covariance
         sparse = model.terms[index].sparser(model.data, model.transform, covariance)
         if sparse is None:
             break
-        trial = _swapped(model, index, sparse)
+        terms = (*model.terms[:index], sparse, *model.terms[index + 1 :])
+        trial = refit(model.with_terms(terms), model.settings.swap_effort)
         if trial.cost >= model.cost - model.settings.sparse_margin:
             break
         model = trial

@@ -12,7 +12,6 @@ from .._core.types import Floats, Integers
 from .data import Data
 from .export import Export
 from .residuals import Residuals
-from .settings import Settings
 
 
 class Scope(Enum):
@@ -123,10 +122,6 @@ class Term(ABC):
 
     def sparser(self, data: Data, transform: str, covariance: Floats) -> "Term | None":
         """Return this term on fewer columns, if the posterior `covariance` favours that."""
-        return None
-
-    def plainer(self, settings: Settings) -> "Term | None":
-        """Return a term of a simpler kind, if one is close to this."""
         return None
 
     # Cost, description and export.

@@ -11,10 +11,8 @@ from .. import basis
 from ..data import Data
 from ..export import Export
 from ..residuals import Residuals
-from ..settings import Settings
 from ..term import Proposal, Scope, Term
 from . import directions
-from .linear import Linear
 from .support import eliminate, support_cost
 
 
@@ -133,18 +131,6 @@ class Ridge(Term):
         support = np.append(np.delete(self.support, self.pivot)[kept], self.support[self.pivot])
         order = np.argsort(support)
         return self._redirected(data, transform, support[order], np.append(values, pivot)[order])
-
-    def plainer(self, settings: Settings) -> Linear | None:
-        """A skewed column in a direction and a bend that undoes it hold each other in place."""
-        grid = np.linspace(-2, 2, 21)
-        height = self.coefficients @ basis.shapes(grid)
-        slope = height @ grid / (grid @ grid)
-        bend = np.std(height - slope * grid)
-        if len(self.support) == 1 or bend >= settings.max_bend * np.std(height):
-            return None
-        coefficients = slope * self.loadings
-        variances = np.mean(coefficients**2, keepdims=True)
-        return Linear(coefficients=coefficients, variances=variances, support=self.support)
 
     def search_cost(self, data: Data) -> float:
         return data.settings.ridge_cost + support_cost(len(self.support), data.n_columns)
