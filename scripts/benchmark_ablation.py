@@ -11,6 +11,7 @@ import click
 import numpy as np
 import pandas as pd
 from _measure import Part, fitted, output_option, report_parts, timed
+from _sparse_shifts import SparseShift, peak, product, wave
 from scipy.stats import gmean
 from threadpoolctl import threadpool_limits
 
@@ -23,7 +24,10 @@ PLANTED = {
     "scale": (tasks.Scale, {"d": 10}),
     "stabilized weights": (tasks.StabilizedWeights, {"d": 10}),
     "hidden ridges": (tasks.HiddenRidges, {"d": 10}),
-    "mean shift": (tasks.MeanShift, {"d": 20}),
+    "mean shift": (tasks.MeanShift, {"d": 50}),
+    "wave in 1 of 40 columns": (SparseShift, {"logit": wave, "d": 40}),
+    "product of 2 of 40 columns": (SparseShift, {"logit": product, "d": 40}),
+    "peak in 2 of 5 columns": (SparseShift, {"logit": peak, "d": 5}),
     **{
         f"information, {pair}": (tasks.Information, {"p": 3, "pair": pair})
         for pair in ("half_cube", "spiral", "student")
@@ -58,8 +62,8 @@ def run(settings: Settings, name: str, n_rows: int, seed: int) -> tuple[float, f
 
 
 @click.command(help=__doc__)
-@click.option("--rows", default=1000, show_default=True, help="Rows in each sample.")
-@click.option("--seeds", default=1, show_default=True, help="Draws of each task.")
+@click.option("--rows", default=2000, show_default=True, help="Rows in each sample.")
+@click.option("--seeds", default=2, show_default=True, help="Draws of each task.")
 @output_option
 def main(rows, seeds, output):
     def ablation() -> Part:
