@@ -83,7 +83,7 @@ NATURAL_TABLES = {
         numerator=1,
         sha256="bdbfdb52aa91129021b73d1bdf51417be5dfa8a192254521ff7efa080d8cda31",
         identifiers=("id",),
-        categories=("age",),
+        categories=("age", "time"),
     ),
     "electrical_grid": NaturalTable(
         target="stabf",
