@@ -11,7 +11,7 @@ import click
 import numpy as np
 import pandas as pd
 from _measure import Part, fitted, output_option, report_parts, timed
-from _sparse_shifts import SparseShift, peak, product, wave
+from _planted_shifts import SkewedShift, SparseShift, oblique_wave, peak, product, wave
 from scipy.stats import gmean
 from threadpoolctl import threadpool_limits
 
@@ -25,7 +25,9 @@ PLANTED = {
     "stabilized weights": (tasks.StabilizedWeights, {"d": 10}),
     "hidden ridges": (tasks.HiddenRidges, {"d": 10}),
     "mean shift": (tasks.MeanShift, {"d": 50}),
+    "far shift, skewed": (SkewedShift, {"d": 2, "distance": 3.0}),
     "wave in 1 of 40 columns": (SparseShift, {"logit": wave, "d": 40}),
+    "wave in 4 of 20 columns": (SparseShift, {"logit": oblique_wave, "d": 20}),
     "product of 2 of 40 columns": (SparseShift, {"logit": product, "d": 40}),
     "peak in 2 of 5 columns": (SparseShift, {"logit": peak, "d": 5}),
     **{
@@ -62,14 +64,15 @@ def run(settings: Settings, name: str, n_rows: int, seed: int) -> tuple[float, f
 
 
 @click.command(help=__doc__)
-@click.option("--rows", default=2000, show_default=True, help="Rows in each sample.")
+@click.option("--rows", "sizes", default=(400, 2000), multiple=True, help="Rows in each sample.")
 @click.option("--seeds", default=2, show_default=True, help="Draws of each task.")
 @output_option
-def main(rows, seeds, output):
+def main(sizes, seeds, output):
     def ablation() -> Part:
         variants = {"none": Settings(), **{s: replace(Settings(), **{s: False}) for s in SWITCHES}}
         results = [  # task by task, so that a change in the machine's load falls on all variants
-            (switch, name, *run(settings, name, rows, 3000 + seed))
+            (switch, f"{name}; {rows} rows", *run(settings, name, rows, 3000 + seed))
+            for rows in sizes
             for name in (*PLANTED, *NATURAL)
             for seed in range(seeds)
             for switch, settings in variants.items()
@@ -85,7 +88,7 @@ def main(rows, seeds, output):
                 "worst_task": means.loc[switch].index[np.argmax(error)],
                 "best_error": error.min(),
                 "time": gmean(seconds),
-                "rows": rows,
+                "rows": sizes,
                 "seeds": seeds,
             }
 

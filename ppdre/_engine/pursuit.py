@@ -7,7 +7,7 @@ import numpy as np
 
 from .model import Model
 from .newton import refit
-from .simplify import prune, relocate, restandardized, retransform, sparsify
+from .simplify import relocate, restandardized, retransform, sparsify
 from .term import Proposal, Scope, Term
 from .terms import KINDS
 
@@ -42,7 +42,7 @@ class Pursuit:
                     break
                 before, settled = model, True
                 model = retransform(model) if self.free_transform and not retransformed else model
-                model = prune(sparsify(model))
+                model = sparsify(model)
                 gain = before.cost - model.cost
                 if model.transform == before.transform and gain < settings.resume_gain:
                     break
@@ -50,7 +50,7 @@ class Pursuit:
             retransformed = self.free_transform and step in settings.retransform_steps
             grown = retransform(grown) if retransformed else grown
             last_pace, pace = pace, max(model.expected_loss - grown.expected_loss, 0)
-            model, settled = prune(grown), False
+            model, settled = grown, False
             steps_left: float = max(
                 settings.patience * self.patient - step, settings.least_patience
             )

@@ -31,7 +31,6 @@ class Settings:
     # Switches: what improves a model.
     blur: bool = True  # penalise a steep curve along an uncertain direction
     relocate: bool = True  # move the thresholds of rules
-    prune: bool = True  # drop redundant terms
     sparsify: bool = True  # drop idle columns from a term
     retransform: bool = True  # try the other transforms of the columns
     # Switches: two samples.
@@ -79,7 +78,6 @@ class Settings:
     blur_rows: int = 20_000
     trial_effort: Effort = Effort(3, 0.5)  # a proposal on its own
     growth_effort: Effort = Effort(6, 0.5)  # a promising proposal, and the model with it
-    prune_effort: Effort = Effort(5, 0.2)
     swap_effort: Effort = Effort(4, 0.2)
     retransform_effort: Effort = Effort(5, 0.5)
     start_effort: Effort = Effort(8, 0.2)  # the intercept of the Gaussian start
@@ -95,14 +93,11 @@ class Settings:
     slack_share: float = 0.25  # plus this share of its complexity
     dear_gain: float = 3.0  # per column; dear proposals wait while cheap ones gain more
     retransform_steps: tuple[int, ...] = (1, 2, 4, 8)
+    sparse_margin: float = 2.0  # by which fewer columns must beat more
     resume_gain: float = 10.0  # from simplifying, after which the search goes on
     patience: int = 12  # steps at its present pace that a search is given to catch a rival,
     least_patience: int = 2  # but always this many,
     rival_margin: float = 10.0  # and this much more
-
-    # Backward moves.
-    prune_surplus: float = 3.0  # a term worth this much more than it costs is not tried without
-    sparse_margin: float = 2.0  # by which fewer columns must beat more
 
     # Directions of ridges.
     screening_variances: tuple[tuple[float, float, float], ...] = (  # line, parabola, waves

@@ -2,27 +2,9 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from .margins import LINEAR
 from .model import Model
 from .newton import refit
-
-
-def prune(model: Model) -> Model:
-    """Drop terms that the others have made redundant."""
-    settings = model.settings
-    while settings.prune and len(model.terms) > 1:
-        surplus = [posterior.worth - posterior.complexity for posterior in model.posteriors]
-        weakest = int(np.argmin(surplus))
-        if surplus[weakest] > settings.prune_surplus:
-            break
-        others = model.terms[:weakest] + model.terms[weakest + 1 :]
-        trial = refit(model.with_terms(others), settings.prune_effort)
-        if trial.cost >= model.cost:
-            break
-        model = trial
-    return model
 
 
 def retransform(model: Model) -> Model:

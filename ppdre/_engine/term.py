@@ -26,14 +26,12 @@ class Scope(Enum):
 class Posterior:
     """What the Laplace approximation says of one term.
 
-    `complexity` is the nats that its prior and its search cost, `optimism` how much better it
-    does on its own rows than on new ones, and `worth` the rise in loss if it went and the other
-    terms made up for it.
+    `complexity` is the nats that its prior and its search cost, and `optimism` how much better it
+    does on its own rows than on new ones.
     """
 
     complexity: float = 0.0
     optimism: float = 0.0
-    worth: float = np.inf
     covariance: Floats = field(default_factory=lambda: np.empty((0, 0)))
 
 
@@ -136,10 +134,11 @@ class Term(ABC):
         search_cost = self.search_cost(data)
         volume = np.linalg.slogdet(hessian + np.diag(precisions))[1] - np.log(precisions).sum()
         complexity = (precisions @ self.parameters**2 + volume) / 2 + search_cost
+        # The rise in loss if this term went, and the others made up for it.
         worth = self.coefficients @ np.linalg.solve(covariance[own, own], self.coefficients) / 2
         # Searching flatters only a term that was weak enough to be a matter of luck.
         optimism = free.sum() + search_cost * min(1, complexity / (worth + 1e-9))
-        return Posterior(float(complexity), float(optimism), float(worth), covariance)
+        return Posterior(float(complexity), float(optimism), covariance)
 
     @abstractmethod
     def describe(self) -> str:

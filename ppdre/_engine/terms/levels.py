@@ -92,7 +92,6 @@ class Levels(Term):
         return Posterior(
             complexity=sum(each.complexity for each in own) + self.search_cost(data),
             optimism=sum(each.freedom for each in own) + data.settings.category_cost * len(own),
-            worth=sum(each.evidence + each.complexity for each in own),
         )
 
     def describe(self) -> str:

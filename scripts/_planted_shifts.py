@@ -1,12 +1,12 @@
-"""Shifts in one or two of many columns, which the benchmark's rotated tasks do not have."""
+"""Shifts that the benchmark's rotated, normal tasks lack: in few columns, or in skewed ones."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit
 
-from ppdre.experiments.tasks import RatioProblem, RatioTask
+from ppdre.experiments.tasks import MeanShift, RatioProblem, RatioTask
 from ppdre.interface import Floats
 
 POOL = 20  # rows drawn for each one that a sample takes
@@ -29,8 +29,21 @@ class SparseShift(RatioTask):
         return RatioProblem(numerator, rows[~joins][: self.n_rows], evaluation, log_ratio)
 
 
+class SkewedShift(MeanShift):
+    """A mean shift seen through the exponential, which leaves the ratio as it is."""
+
+    def draw(self, seed: int) -> RatioProblem:
+        normal = super().draw(seed)
+        samples = ("numerator", "denominator", "evaluation")
+        return replace(normal, **{name: np.exp(getattr(normal, name)) for name in samples})
+
+
 def wave(rows: Floats) -> Floats:
     return np.sin(3 * rows[:, 0])
+
+
+def oblique_wave(rows: Floats) -> Floats:
+    return 1.5 * np.sin(rows[:, :4].sum(axis=1))
 
 
 def product(rows: Floats) -> Floats:
