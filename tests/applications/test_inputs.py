@@ -90,8 +90,7 @@ def test_a_rare_level_is_encoded_once_for_all_folds(customers, normals):
     source.loc[0, "plan"] = "gold"
     with pytest.warns(ppdre.OverlapWarning, match="'gold' occurs in source") as caught:
         weights = ppdre.importance_weights(source, target, estimator=normals, cross_fit=5)
-    assert len(weights) == 100
-    assert sum("'gold' occurs" in str(warning.message) for warning in caught) == 1
+    assert (len(weights), len(caught)) == (100, 1)
 
 
 def test_rows_that_do_not_line_up_are_refused(customers):
