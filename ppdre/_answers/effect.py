@@ -34,7 +34,6 @@ from .outcome import (
     restated_outcome,
 )
 from .regressors import Regressors
-from .ridge import Ridge
 
 POPULATIONS = {
     "ate": "over all rows",
@@ -201,8 +200,8 @@ def _predictions(
     )
     if model is None:
         share = np.average(study.treatment[:, 0], weights=sample.weights)
-        features, _ = features.with_link(outcomes, sample, folds, study.treatment - share)
-        ridge = Ridge.fit(features.design(study.treatment - share, 1), outcomes, sample, folds)
+        regression = features.regress(outcomes, sample, folds, study.treatment - share, 1)
+        features, ridge = regression.regressors, regression.ridge
         arms = [features.design(np.full((len(sample), 1), arm - share), 1).matrix for arm in (0, 1)]
         wanted = shares[0].astype(np.float32) @ (arms[1] - arms[0])
         bridge = Extrapolation.across(ridge, wanted, shares[1])

@@ -28,7 +28,6 @@ from .outcome import (
     fold_numbers,
 )
 from .regressors import Regressors
-from .ridge import Ridge
 
 
 def target_mean(
@@ -169,16 +168,15 @@ def _predictions(
     if model is None:
         features = Features.fit([source, target], rng)
         folds = fold_numbers(source, RIDGE_FOLDS, rng)
-        regressors, link = Regressors.of(features, source).with_link(values, source, folds)
-        design = regressors.design()
-        ridge = Ridge.fit(design, values, source, folds)
-        at_target, wanted = np.empty(len(target)), np.zeros(design.matrix.shape[1])
+        regression = Regressors.of(features, source).regress(values, source, folds)
+        ridge = regression.ridge
+        at_target, wanted = np.empty(len(target)), np.zeros(len(ridge.coefficients))
         for chunk in chunks(len(target)):
-            part = link.design_at(features.matrix(target.rows[chunk]), regressors)
+            part = regression.design_at(target.rows[chunk])
             at_target[chunk] = part @ ridge.held_out.mean(axis=0)
             wanted += target.weights[chunk] @ part / len(target)
         bridge = Extrapolation.across(ridge, wanted, shares)
-        return ridge.predict_held_out(design.matrix), at_target, bridge
+        return ridge.predict_held_out(ridge.matrix), at_target, bridge
     at_source, at_target = np.empty(len(source)), np.zeros(len(target))
     folds = fold_numbers(source, MODEL_FOLDS, rng)
     for copy, unseen in fits_by_fold(model, source, values, folds, rng):

@@ -10,10 +10,11 @@ from .._core.samples import Sample
 from .._core.types import Floats, Integers
 from .._weights.features import Features, Kind
 from .ridge import FLAT, Design, Ridge
+from .varying_slopes import VaryingSlopes
 
 MAX_PRODUCTS = 400  # of a treatment with the covariates
 # Blocks after those of the features' kinds.
-LINK, EXPECTED_DOSE, SHAPE, PRODUCT = range(len(Kind), len(Kind) + 4)
+LINK, VARYING_SLOPE, EXPECTED_DOSE, SHAPE, PRODUCT = range(len(Kind), len(Kind) + 5)
 N_BLOCKS = 2 * PRODUCT
 
 
@@ -21,6 +22,7 @@ N_BLOCKS = 2 * PRODUCT
 class Regressors:
     """A sample's features, less their `mean`. `modifiers` may interact with a treatment."""
 
+    features: Features
     matrix: Floats
     mean: Floats
     blocks: Integers
@@ -33,9 +35,8 @@ class Regressors:
         bumps = kinds == Kind.BUMP
         parts[bumps] = np.log2(4 + np.arange(bumps.sum()))  # octaves, from broad to fine
         none = np.empty(0, int)
-        empty = cls(
-            np.empty((len(sample), 0), np.float32), np.empty(0, np.float32), none, none, none
-        )
+        matrix, mean = np.empty((len(sample), 0), np.float32), np.empty(0, np.float32)
+        empty = cls(features, matrix, mean, none, none, none)
         return empty._extended(features.matrix(sample.rows), sample, kinds, parts, features.coarse)
 
     def design(self, shapes: Floats | None = None, n_modified: int = 0) -> Design:
@@ -57,8 +58,28 @@ class Regressors:
     def modifiers_of(self, n_modified: int) -> Integers:
         return self.modifiers[-(MAX_PRODUCTS // max(n_modified, 1)) :]
 
-    def with_link(
-        self, outcomes: Floats, sample: Sample, folds: Integers, shapes: Floats | None = None
+    def regress(
+        self,
+        outcomes: Floats,
+        sample: Sample,
+        folds: Integers,
+        shapes: Floats | None = None,
+        n_modified: int = 0,
+    ) -> "Regression":
+        """Fit the outcomes, and fit them again if the residuals show slopes that vary."""
+        linked, link = self._with_link(outcomes, sample, folds, shapes)
+        ridge = Ridge.fit(linked.design(shapes, n_modified), outcomes, sample, folds)
+        residuals = outcomes - ridge.predict_held_out(ridge.matrix)
+        varying = VaryingSlopes.left_in(sample.weights * residuals, self.features, self.matrix)
+        if len(varying.parts):
+            del ridge  # its design is as large as the next
+            added = varying.at(self.matrix, self.mean)
+            linked = linked._extended(added, sample, VARYING_SLOPE, varying.parts, False)
+            ridge = Ridge.fit(linked.design(shapes, n_modified), outcomes, sample, folds)
+        return Regression(linked, ridge, link, varying)
+
+    def _with_link(
+        self, outcomes: Floats, sample: Sample, folds: Integers, shapes: Floats | None
     ) -> tuple[Self, "Link"]:
         """Add curves of a linear prediction, which follow prices, counts and chances."""
         kept = slice(np.count_nonzero(self.blocks == Kind.COLUMN))
@@ -93,6 +114,7 @@ class Regressors:
             np.ones(added.shape[1], int),
         )
         return type(self)(
+            self.features,
             np.hstack([self.matrix, added - mean]),
             np.append(self.mean, mean),
             np.append(self.blocks, ones * blocks),
@@ -108,9 +130,21 @@ class Link:
     slopes: Floats
     curves: Features
 
-    def design_at(self, features: Floats, regressors: Regressors) -> Floats:
-        """Return the rows of `regressors.design()` for the features of other rows."""
-        columns = slice(len(self.slopes))
-        index = (features[:, columns] - regressors.mean[columns]) @ self.slopes
-        centred = np.hstack([features, self.curves.matrix(index[:, None])[:, 1:]]) - regressors.mean
+
+@dataclass(frozen=True)
+class Regression:
+    """A ridge regression on `regressors`, which end in the link's curves and the varying slopes."""
+
+    regressors: Regressors
+    ridge: Ridge
+    link: Link
+    varying: VaryingSlopes
+
+    def design_at(self, rows: Floats) -> Floats:
+        """Return the rows of `regressors.design()` for another sample's."""
+        features, mean = self.regressors.features.matrix(rows), self.regressors.mean
+        columns = slice(len(self.link.slopes))
+        index = (features[:, columns] - mean[columns]) @ self.link.slopes
+        curves = self.link.curves.matrix(index[:, None])[:, 1:]
+        centred = np.hstack([features, curves, self.varying.at(features)]) - mean
         return np.insert(centred, 0, 1, axis=1)

@@ -15,7 +15,6 @@ from .._weights.features import Features
 from .estimate import degrees_of_freedom, group_totals
 from .outcome import MODEL_FOLDS, RIDGE_FOLDS, fits_by_fold, fold_numbers
 from .regressors import Regressors
-from .ridge import Ridge
 
 N_MODIFIED = 4  # the shapes of the dose whose heights may depend on the covariates
 LONGEST_STEP = 3.0  # between nodes, in median steps: smoothness means little across a gap
@@ -76,10 +75,9 @@ def ridge_curve(
     folds, of_dose = fold_numbers(sample, RIDGE_FOLDS, rng, doses), at_doses @ to_heights[:, 1:]
     covariates = Regressors.of(Features.fit([sample], rng), sample)
     covariates = covariates.with_expected_dose(of_dose[:, 0], sample, folds)
-    covariates, _ = covariates.with_link(outcomes, sample, folds, of_dose)
-    design = covariates.design(of_dose, n_modified)
-    ridge = Ridge.fit(design, outcomes, sample, folds)
-    residuals = outcomes - ridge.predict_held_out(design.matrix)
+    regression = covariates.regress(outcomes, sample, folds, of_dose, n_modified)
+    covariates, ridge = regression.regressors, regression.ridge
+    residuals = outcomes - ridge.predict_held_out(ridge.matrix)
 
     # The features have mean 0, so the curve is the first coefficients. Each row moves it through
     # its residual, and by being one of the rows that are averaged over.
@@ -95,7 +93,7 @@ def ridge_curve(
     shrinkage = ridge.shrinkage(own @ to_heights.T)
 
     smoother = _smoother(at_doses @ shapes.heights, weights)
-    unexplained = smoother - ridge.leverage(design.matrix.T @ smoother.astype(np.float32))
+    unexplained = smoother - ridge.leverage(ridge.matrix.T @ smoother.astype(np.float32))
     noise = group_totals(unexplained * residuals[:, None], sample.groups)
     unit = np.linalg.norm(group_totals(sample.weights * residuals, sample.groups)) / len(sample)
     bias, doubt = _shrunk(residuals @ smoother, noise.T @ noise, unit * shapes.scales)
