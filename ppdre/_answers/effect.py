@@ -200,6 +200,8 @@ def _predictions(
     )
     if model is None:
         share = np.average(study.treatment[:, 0], weights=sample.weights)
+        slopes = features.slopes_of_selection(study.treatment[:, 0], sample, folds)
+        features = features.with_selection(slopes, sample)
         regression = features.regress(outcomes, sample, folds, study.treatment - share, 1)
         features, ridge = regression.regressors, regression.ridge
         arms = [features.design(np.full((len(sample), 1), arm - share), 1).matrix for arm in (0, 1)]

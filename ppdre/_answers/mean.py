@@ -7,11 +7,12 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
 from .._core.checks import make_generator
+from .._core.samples import Sample, SamplePair
 from .._core.types import Floats, Groups, Seed, Table
 from .._tables.encoding.alignment import check_same_rows
 from .._weights.balancing import BESIDE_A_REGRESSION
 from .._weights.diagnosis import Diagnosis, collecting, short_name, warn
-from .._weights.features import Features, chunks
+from .._weights.features import MEASURED_ROWS, Features, chunks
 from .._weights.fitting import column_limit
 from .._weights.importance import fit_importance, review_importance
 from .._weights.inputs import TwoSamples
@@ -168,7 +169,9 @@ def _predictions(
     if model is None:
         features = Features.fit([source, target], rng)
         folds = fold_numbers(source, RIDGE_FOLDS, rng)
-        regression = Regressors.of(features, source).regress(values, source, folds)
+        slopes = _slopes_of_selection(features, samples.pair, rng)
+        regressors = Regressors.of(features, source).with_selection(slopes, source)
+        regression = regressors.regress(values, source, folds)
         ridge = regression.ridge
         at_target, wanted = np.empty(len(target)), np.zeros(len(ridge.coefficients))
         for chunk in chunks(len(target)):
@@ -183,3 +186,15 @@ def _predictions(
         at_source[unseen] = np.ravel(copy.predict(source.rows[unseen]))
         at_target += np.ravel(copy.predict(target.rows)) / MODEL_FOLDS
     return at_source, at_target, Extrapolation()
+
+
+def _slopes_of_selection(features: Features, pair: SamplePair, rng: np.random.Generator) -> Floats:
+    pair = pair.subsample(MEASURED_ROWS, rng)
+    both = Sample(
+        np.vstack([sample.rows for sample in pair]),
+        np.concatenate([sample.weights for sample in pair]),
+        None if pair.groups is None else np.concatenate(pair.groups),
+    )
+    in_target = np.repeat([1.0, 0.0], [len(sample) for sample in pair])
+    folds = fold_numbers(both, RIDGE_FOLDS, rng, in_target)
+    return Regressors.of(features, both).slopes_of_selection(in_target, both, folds)

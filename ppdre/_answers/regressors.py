@@ -9,18 +9,24 @@ from numpy.typing import ArrayLike
 from .._core.samples import Sample
 from .._core.types import Floats, Integers
 from .._weights.features import Features, Kind
-from .ridge import FLAT, Design, Ridge
+from .ridge import FLAT, FLAT_VARIANCE, Design, Ridge
 from .varying_slopes import VaryingSlopes
 
 MAX_PRODUCTS = 400  # of a treatment with the covariates
 # Blocks after those of the features' kinds.
 LINK, VARYING_SLOPE, EXPECTED_DOSE, SHAPE, PRODUCT = range(len(Kind), len(Kind) + 5)
 N_BLOCKS = 2 * PRODUCT
+# The prior slope along the selection, in standard deviations of both. The data overrule it, unless
+# the samples hardly overlap: a flat prior would then extrapolate noise.
+SELECTION_SLOPE = 0.5
 
 
 @dataclass(frozen=True)
 class Regressors:
-    """A sample's features, less their `mean`. `modifiers` may interact with a treatment."""
+    """A sample's features, less their `mean`. `modifiers` may interact with a treatment.
+
+    `selection` holds the slopes of a combination of the features, which follows them in `matrix`.
+    """
 
     features: Features
     matrix: Floats
@@ -28,6 +34,7 @@ class Regressors:
     blocks: Integers
     parts: Integers
     modifiers: Integers
+    selection: Floats | None = None
 
     @classmethod
     def of(cls, features: Features, sample: Sample) -> Self:
@@ -106,6 +113,28 @@ class Regressors:
         added = (expected / (expected.std() or 1.0)).astype(np.float32)[:, None]
         return self._extended(added, sample, EXPECTED_DOSE, 0, True)
 
+    def slopes_of_selection(self, chosen: Floats, sample: Sample, folds: Integers) -> Floats:
+        """Return the combination of the features that best tells which rows are `chosen`.
+
+        Its spread is the share of its fit that holds on unseen rows. In a small, wide table it is
+        mostly noise, and adjusting for noise only adds variance.
+        """
+        ridge = Ridge.fit(self.design(), chosen, sample, folds)
+        slopes, unseen = ridge.coefficients[1:], ridge.predict_held_out(ridge.matrix)
+        centred = chosen - np.average(chosen, weights=sample.weights)
+        total, left, fitted = np.average(
+            np.square([centred, chosen - unseen, self.matrix @ slopes]), 1, sample.weights
+        )
+        if min(total - left, fitted) <= 0:
+            return np.zeros(len(slopes), np.float32)
+        return (slopes * min((total - left) / fitted, 1) / fitted**0.5).astype(np.float32)
+
+    def with_selection(self, slopes: Floats, sample: Sample) -> Self:
+        """Add that combination with a penalty of its own, since shrinkage along it is bias."""
+        slopes = slopes * (SELECTION_SLOPE / FLAT_VARIANCE**0.5)
+        extended = self._extended(self.matrix @ slopes[:, None], sample, FLAT, 0, False)
+        return replace(extended, selection=slopes)
+
     def _extended(
         self, added: Floats, sample: Sample, blocks: ArrayLike, parts: ArrayLike, modify: ArrayLike
     ) -> Self:
@@ -113,13 +142,13 @@ class Regressors:
             sample.weights.astype(np.float32) @ added / len(sample),
             np.ones(added.shape[1], int),
         )
-        return type(self)(
-            self.features,
-            np.hstack([self.matrix, added - mean]),
-            np.append(self.mean, mean),
-            np.append(self.blocks, ones * blocks),
-            np.append(self.parts, ones * parts),
-            np.append(self.modifiers, len(self.mean) + np.flatnonzero(ones * modify)),
+        return replace(
+            self,
+            matrix=np.hstack([self.matrix, added - mean]),
+            mean=np.append(self.mean, mean),
+            blocks=np.append(self.blocks, ones * blocks),
+            parts=np.append(self.parts, ones * parts),
+            modifiers=np.append(self.modifiers, len(self.mean) + np.flatnonzero(ones * modify)),
         )
 
 
@@ -146,5 +175,8 @@ class Regression:
         columns = slice(len(self.link.slopes))
         index = (features[:, columns] - mean[columns]) @ self.link.slopes
         curves = self.link.curves.matrix(index[:, None])[:, 1:]
-        centred = np.hstack([features, curves, self.varying.at(features)]) - mean
+        added = [curves, self.varying.at(features)]
+        if (slopes := self.regressors.selection) is not None:
+            added.insert(0, features @ slopes[:, None] - mean[: len(slopes)] @ slopes)
+        centred = np.hstack([features, *added]) - mean
         return np.insert(centred, 0, 1, axis=1)
