@@ -77,7 +77,7 @@ def _against(results: Results, effects: dict[str, Effect], strongest: str) -> Ro
         "Strongest rival": results.label(strongest),
         "Ours ÷ its": format_ratio(effects.get(strongest)),
         "Ours is": outcomes.get(strongest, Outcome.MISSING),
-        BEATEN_COLUMN: ", ".join(lower),
+        BEATEN_COLUMN: "; ".join(lower),  # labels hold commas
     }
 
 

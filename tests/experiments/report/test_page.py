@@ -21,7 +21,7 @@ def test_losses_name_the_winners_and_count_failures(made_up, failing):
     records += made_up({OURS: 2, "ulsif": 1.98}, fourth)
     (beaten, failed, tied), n_cases = losses.logistic_losses(Results(records))
     assert n_cases == 4
-    assert beaten[losses.BEATEN_COLUMN] == "gaussian, unweighted"
+    assert beaten[losses.BEATEN_COLUMN] == "gaussian; unweighted"
     assert failed["Failed"] == "1 of 5 seeds"
     assert (tied["Ours is"], tied[losses.BEATEN_COLUMN]) == ("tie", "")
 
