@@ -13,6 +13,7 @@ from .sweep import published
 from .sweep.agreement import TOLERANCE, gaps
 from .sweep.current import Current, current_cells
 from .sweep.launch import launch
+from .sweep.provenance import machine
 from .sweep.record import Record, SweepError
 from .sweep.sampling import cost, sample
 from .sweep.stale import STALE_FILE, is_stale, read_stale
@@ -40,7 +41,8 @@ def main(
 ) -> None:
     """Run a sample of the cells in FOLDER again, and fail if a metric has moved.
 
-    FOLDER is the published run by default. Only the results on its stale list are excused.
+    FOLDER is the published run by default. The results on its stale list are excused, and so
+    are those that today's code made on another kind of processor.
     """
     log_to_stderr()
     try:
@@ -52,7 +54,7 @@ def main(
             faults = list(dict.fromkeys(_config_faults(records, current)))
             if not faults:
                 chosen = _choose(records, current, minutes, seed)
-                faults = list(_run_again(chosen, current, tolerance))
+                faults = _judge(_run_again(chosen, current), tolerance)
     except (SweepError, OSError) as error:
         raise click.ClickException(described(error)) from error
     if faults:
@@ -61,7 +63,6 @@ def main(
             f"Today's code does not give the recorded results:{listed}\nIf the change is meant, "
             f"list the method or task in {folder / STALE_FILE}."
         )
-    click.echo(f"All {len(chosen)} cells agree with their records to within {tolerance:g}.")
 
 
 def _fresh_records(folder: Path, methods: tuple[str, ...], tasks: tuple[str, ...]) -> list[Record]:
@@ -93,7 +94,7 @@ def _choose(records: list[Record], current: Current, minutes: float, seed: int) 
     runnable = [record for record in records if record.cell in current.cells]
     if len(runnable) < len(records):
         click.echo(f"Skipping {len(records) - len(runnable)} whose data is absent.")
-    chosen = sample(runnable, 60 * minutes, seed)
+    chosen = sample(runnable, 60 * minutes, seed, prefer=_made_on_this_processor)
     if not chosen:
         raise SweepError(f"No cell has its data and fits in {minutes:g} minutes.")
     click.echo(f"Running {len(chosen)} again, for {sum(map(cost, chosen)) / 60:.1f} core-minutes.")
@@ -103,22 +104,48 @@ def _choose(records: list[Record], current: Current, minutes: float, seed: int) 
     return sorted(chosen, key=cost, reverse=True)
 
 
-def _run_again(chosen: list[Record], current: Current, tolerance: float) -> Iterator[str]:
+def _made_on_this_processor(record: Record) -> bool:
+    return record.machine.get("processor") == machine()["processor"]
+
+
+def _run_again(chosen: list[Record], current: Current) -> list[tuple[Record, Record | None]]:
     cells = [current.cells[record.cell] for record in chosen]
     launch(cells, {}, current.selection.config, current.options)
     again = {record.cell: record for record in load_run(current.options.folder).records}
-    largest = (0.0, "")
-    for record in chosen:
-        new = again.get(record.cell)
+    return [(record, again.get(record.cell)) for record in chosen]
+
+
+def _judge(pairs: list[tuple[Record, Record | None]], tolerance: float) -> list[str]:
+    """Return the faults, and print the differences that only the processor can explain."""
+    faults, n_excused, largest = [], 0, (0.0, "")
+    for record, new in pairs:
         if new is None or not new.ok:
-            yield f"{record.cell} gave no result. {new.reason if new else ''}"
+            faults.append(f"{record.cell} gave no result. {new.reason if new else ''}")
             continue
+        moved = []
         for name, gap in gaps(record, new).items():
             largest = max(largest, (gap, f", in {name} of {record.cell}" if gap else ""))
             if gap > tolerance:
                 was, now = record.metrics[name], new.metrics.get(name, "missing")
-                yield f"{record.cell}: {name} was {was} and is {now}."
+                moved.append(f"{name} was {was} and is {now}")
+        if not moved:
+            continue
+        change = f"{record.cell}: {'; '.join(moved)}."
+        origin = f"Its record is from another processor, {record.machine.get('processor')}"
+        if _made_on_this_processor(record):
+            faults.append(change)
+        elif record.key != new.key:
+            faults.append(f"{change} {origin}, so check that it agreed before the code changed.")
+        else:
+            n_excused += 1
+            click.echo(f"Excused: {change} {origin}, with today's code and package versions.")
     click.echo(f"The largest relative difference is {largest[0]:.2g}{largest[1]}.")
+    if not faults:
+        agreeing = f"{len(pairs) - n_excused} of" if n_excused else "All"
+        click.echo(
+            f"{agreeing} {len(pairs)} cells agree with their records to within {tolerance:g}."
+        )
+    return faults
 
 
 if __name__ == "__main__":

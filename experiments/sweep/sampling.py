@@ -2,6 +2,7 @@
 
 import random
 from collections import defaultdict
+from collections.abc import Callable
 
 from .record import Record
 
@@ -16,9 +17,17 @@ STRATA = (
 OVERHEAD_SECONDS = 0.1
 
 
-def sample(records: list[Record], seconds: float, seed: int) -> list[Record]:
-    """Return records whose recorded times add up to at most `seconds`, spread widely."""
-    shuffled = random.Random(seed).sample(records, len(records))
+def sample(
+    records: list[Record],
+    seconds: float,
+    seed: int,
+    prefer: Callable[[Record], bool] = lambda _: True,
+) -> list[Record]:
+    """Return records whose recorded times add up to at most `seconds`, spread widely.
+
+    Within a group, the records that `prefer` accepts are tried first.
+    """
+    shuffled = sorted(random.Random(seed).sample(records, len(records)), key=prefer, reverse=True)
     chosen: list[Record] = []
     for names in STRATA:
         groups = defaultdict(list)

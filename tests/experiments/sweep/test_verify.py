@@ -49,6 +49,24 @@ def test_a_moved_metric_fails_unless_it_is_listed_as_stale(tmp_path, record):
     assert verify(tmp_path, moved) == (0, "Of 1 records, 1 are excused as stale.\n")
 
 
+def from_another_processor(record):
+    return replace(record, machine=record.machine | {"processor": "Z80"})
+
+
+def test_another_processor_excuses_a_difference_only_under_the_same_code(tmp_path, record):
+    moved = from_another_processor(scaled(record, "rmsle", 1.01))
+    status, output = verify(tmp_path, moved)
+    assert (status, "Excused: scale" in output, "0 of 1 cells agree" in output) == (0, True, True)
+    status, output = verify(tmp_path, replace(moved, key="of other code"))
+    assert (status, "Excused" in output, "another processor, Z80" in output) == (1, False, True)
+
+
+def test_a_sample_takes_preferred_records_first(record):
+    records = [replace(record, seed=seed, cpu_seconds=1.0) for seed in range(20)]
+    for seed in range(5):
+        assert sample(records, 1.5, seed, prefer=lambda r: r.seed == 7) == [records[7]]
+
+
 def test_a_changed_config_fails_without_a_run(tmp_path, record):
     other = replace(record, sampler=record.sampler | {"n_rows": 7})
     status, output = verify(tmp_path, other, replace(record, parameters={"d": 77}))
