@@ -51,8 +51,9 @@ def lay_out(table: Table | Sheet, compact: bool = False) -> Grid:
     legend = f"Mean ± standard error ({table.counted})."
     if usual:
         unless = ", unless a number is in brackets" if set(counts) - {usual, 0} else ""
-        legend = f"Mean ± standard error over {usual} {table.counted}{unless}."
-        legend = legend.replace("over 1 runs", "of one run")
+        one = f"of one {table.counted.removesuffix('s')}"
+        extent = f"over {usual} {table.counted}" if usual > 1 else one
+        legend = f"Mean ± standard error {extent}{unless}."
     if any(len(entries) < len(table.labels) for _, entries in table.columns):
         legend += " A dash marks a method that was not run."
     return Grid(list(table.labels.values()), cells, [legend, *table.notes])

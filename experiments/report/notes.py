@@ -12,9 +12,9 @@ from .layout import UNWEIGHTED, grouped
 from .wording import WIN_SIGN, listed
 
 RANKS = (
-    "Ranks are by the mean of the task's leading metric, however small the gap; 1 is best. A "
-    "method with a failed run ranks last on that setting. Columns may rank different numbers of "
-    "methods."
+    "Ranks are by the mean of the task's leading metric over the seeds that all methods ran, "
+    "however small the gap; 1 is best. A method with a failed run ranks last on that setting. "
+    "Columns may rank different numbers of methods."
 )
 RECONSTRUCTION = (
     "The four tables, their metrics and the eight methods follow Wang, Huang, Gong and Zhang, "
