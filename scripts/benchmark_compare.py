@@ -22,9 +22,9 @@ from _planting import CHANGES, Pair, eligible, halves
 from scipy import stats
 
 import ppdre
-from ppdre._answers.comparison.columns import decoded_columns
-from ppdre._answers.comparison.pool import Pool
-from ppdre._answers.comparison.ranking import STEADY, Ranking
+from ppdre._compare.columns import decoded_columns
+from ppdre._compare.pool import Pool
+from ppdre._compare.ranking import STEADY, Ranking
 from ppdre._weights.inputs import TwoSamples
 from ppdre.experiments.tasks.catalogue import NATURAL_TABLES, TABLES, locate
 
@@ -123,7 +123,7 @@ def speed() -> Part:
     # Both imports also warm the caches.
     version = [python, "-c", "import evidently.presets; print(evidently.__version__)"]
     version_text = subprocess.check_output(version, text=True).strip()
-    cpu_seconds(sys.executable, "-c", "import ppdre._cli.comparison, ppdre._pages.comparison")
+    cpu_seconds(sys.executable, "-c", "import ppdre._cli.comparison, ppdre._compare.page")
     with tempfile.TemporaryDirectory() as folder:
         *paths, page = (Path(folder, name) for name in ("source.csv", "target.csv", "page.html"))
         for name, pair in timed_pairs():

@@ -136,7 +136,7 @@ def test_only_listed_classes_are_built(path, part):
 
 
 def test_a_newer_format_is_refused(path):
-    rewrite(path, format_version=3, product={"type": "new"})
+    rewrite(path, format_version=4, product={"type": "new"})
     with pytest.raises(ValueError, match=r"newer release.*Upgrade"):
         ppdre.load(path)
 

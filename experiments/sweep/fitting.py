@@ -14,8 +14,7 @@ from typing import Any
 import numpy as np
 from hydra.utils import instantiate
 
-from ppdre import RatioEstimator
-from ppdre.interface import Floats, SamplePair, Seed
+from ppdre.interface import Floats, RatioEstimator, SamplePair, Seed
 
 from ..tasks.base import Method, Outcome, Reference, Task, Weighter
 

@@ -8,11 +8,11 @@ import click
 import numpy as np
 import pandas as pd
 
-from .._answers.comparison.evidence import LEVEL
-from .._answers.comparison.findings import Findings
-from .._answers.comparison.outcome import OutcomeValues
-from .._answers.comparison.ranking import SEPARATES
-from .._answers.comparison.report import as_dict, as_text
+from .._compare.evidence import LEVEL
+from .._compare.findings import Findings
+from .._compare.outcome import OutcomeValues
+from .._compare.ranking import SEPARATES
+from .._compare.report import as_dict, as_text
 from .._tables.encoding.problems import counted
 from .._tables.reading import tidy
 from .._weights.diagnosis import collecting, warn
@@ -53,10 +53,11 @@ def report_comparison(source: Path, target: Path, output: Path | None, flags: Fl
         warn(_with_flags(found))
         notes = list(dict.fromkeys([*samples.notes, *found.notes]))
         if output is not None:
-            from .._pages import comparison, frame  # matplotlib is slow to import
+            from .._compare.page import comparison_page  # matplotlib is slow to import
+            from .._pages import frame
 
             made = [f"Source: {source}. Target: {target}. Seed {flags['seed']}.", *notes]
-            page = comparison.comparison_page(
+            page = comparison_page(
                 found, (source.name, target.name), made, console.warnings, samples.sheet.where
             )
             frame.save(page, output)

@@ -8,11 +8,11 @@ from typing import Any
 import click
 import pandas as pd
 
-from .._answers.arms import treated_rows
-from .._answers.curve import DoseResponse
-from .._answers.dose import dose_response
-from .._answers.effect import treatment_effect
-from .._answers.estimate import Estimate
+from .._estimands.arms import treated_rows
+from .._estimands.curve import DoseResponse
+from .._estimands.dose import dose_response
+from .._estimands.effect import treatment_effect
+from .._inference.estimate import Estimate
 from .._tables.encoding.problems import counted, listed, quoted
 from .._tables.errors import InputError, Problems, flag
 from .._tables.reading import tidy

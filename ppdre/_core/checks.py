@@ -88,3 +88,8 @@ def check_groups(
     if (codes < 0).any():
         raise ValueError("groups contains missing labels.")
     return codes[:n_numerator], codes[n_numerator:]
+
+
+def require(holds: object, fault: str) -> None:
+    if not holds:
+        raise ValueError(fault)

@@ -4,15 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from .._core.checks import require
 from .._core.ridges import Curve, RidgeProduct
 from .._core.scaling import Standardization
 from .._engine.columns import ColumnMap
 from .._engine.curve import TabulatedCurve
 from .._engine.forest import MAX_LEAVES, Forest
-from .._tables.encoding.columns import LevelColumn
-from .._tables.encoding.encoder import MISSING, TableEncoder
-from .._tables.encoding.values import DATES, DURATIONS, NUMBERS, ZONED_DATES
-from .decoding import require
+from .._tables.encoding.encoder import TableEncoder
+from .._tables.encoding.stored import check_encoder
 from .explanation import Explanation
 from .pursuit import PursuitEstimator
 from .squared.curve import BumpCurve
@@ -24,7 +23,7 @@ def check_model(model: PursuitEstimator) -> None:
     kinds |= {"_scaling": model._scaled_by, "_other_terms": dict, "best_params_": dict}
     for attribute, kind in kinds.items():
         require(type(getattr(model, attribute)) is kind, f"its {attribute.strip('_')} is mistyped")
-    _check_encoder(model._encoder)
+    check_encoder(model._encoder)
     n_encoded, n_factors = len(model._encoder.encoded_names), len(model._product.curves)
     _check_scaling(model._scaling, n_encoded)
     _check_product(model._product, len(model.get_feature_names_out()))
@@ -41,33 +40,8 @@ def check_model(model: PursuitEstimator) -> None:
     require(model.best_params_["n_factors"] == n_factors, "it miscounts its factors")
 
 
-def _distinct(names: list[str]) -> bool:
-    return len(set(names)) == len(names)
-
-
 def _within(numbers: Any, stop: int) -> bool:
     return bool(np.all((numbers >= 0) & (numbers < stop)))
-
-
-def _check_encoder(encoder: TableEncoder) -> None:
-    used = [part.name for part in encoder.parts]
-    require(encoder.missing in MISSING, "its rule for missing values is unknown")
-    require(
-        used
-        and used == [name for name in encoder.columns if name in set(used)]
-        and _distinct(encoder.columns)
-        and _distinct(encoder.encoded_names),
-        "its columns and their encodings differ",
-    )
-    for part in encoder.parts:
-        if isinstance(part, LevelColumn):
-            shares = np.array(part.shares)
-            whole = len(shares) == len(part.encoded_names) and np.isclose(shares.sum(), 1)
-            require(whole and shares.min() >= 0, f"the shares of {part.name!r} miss its levels")
-        else:
-            known = part.kind in (NUMBERS, DATES, ZONED_DATES, DURATIONS)
-            known &= part.bits in (16, 32, 64) and abs(part.origin) < 2**63
-            require(known, f"the column {part.name!r} is of an unknown kind")
 
 
 def _check_scaling(scaling: Any, n_encoded: int) -> None:

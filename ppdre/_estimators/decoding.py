@@ -7,16 +7,12 @@ from typing import Any, get_args, get_origin
 
 import numpy as np
 
+from .._core.checks import require
 from .._core.ridges import Curve
 from .._core.types import Floats, Integers
 from .._engine.curve import TabulatedCurve
 from .squared.curve import BumpCurve
-from .storage import PARTS, SINCE_FORMAT_2
-
-
-def require(holds: object, fault: str) -> None:
-    if not holds:
-        raise ValueError(fault)
+from .storage import ADDED_IN, PARTS
 
 
 def from_json(value: Any, version: int) -> Any:
@@ -58,7 +54,7 @@ def _part(name: str, own: dict[str, Any], version: int) -> Any:
         if field.name in own:
             require(conforms(own[field.name], field.type), f"{place} has the wrong type")
         else:
-            require(version == 1 and (name, field.name) in SINCE_FORMAT_2, f"{place} is missing")
+            require(version < ADDED_IN.get((name, field.name), 1), f"{place} is missing")
     return PARTS[name](**own)
 
 

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from .._core.checks import make_generator
+from .._core.checks import make_generator, require
 from ..files import naming
 from .consistency import check_model
-from .decoding import from_json, require
+from .decoding import from_json
 from .logistic import LogisticPPDRE
 from .published import PPDRE
 from .pursuit import PursuitEstimator

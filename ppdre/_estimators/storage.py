@@ -17,32 +17,29 @@ from .._engine.columns import ColumnMap, Condition
 from .._engine.curve import TabulatedCurve
 from .._engine.forest import Forest
 from .._engine.radius import Radius
-from .._tables.encoding.columns import LevelColumn, QuantityColumn
-from .._tables.encoding.encoder import TableEncoder
+from .._tables.encoding import stored
 from ..files import replacing
 from ..interface import RatioEstimator
 from .explanation import Explanation
 from .squared.curve import BumpCurve
 
-FORMAT, FORMAT_VERSION = "ppdre model", 2
+FORMAT, FORMAT_VERSION = "ppdre model", 3
 
 # These names, and the fields of these classes, are the format: a change needs a new version.
 PARTS: dict[str, Any] = {
+    **stored.PARTS,
     "bumps": BumpCurve,
     "column map": ColumnMap,
     "condition": Condition,
-    "encoder": TableEncoder,
     "explanation": Explanation,
     "forest": Forest,
-    "levels": LevelColumn,
     "product": RidgeProduct,
-    "quantity": QuantityColumn,
     "radius": Radius,
     "standardization": Standardization,
     "tabulated curve": TabulatedCurve,
 }
-# Format 1 lacks these fields, and their defaults give its meaning.
-SINCE_FORMAT_2 = {("column map", "radii"), ("explanation", "others"), ("quantity", "bits")}
+# The format that added each of these fields. Their defaults give an older file's meaning.
+ADDED_IN = {**stored.ADDED_IN, ("column map", "radii"): 2, ("explanation", "others"): 2}
 ATTRIBUTES = {
     "chosen": "best_params_",
     "encoder": "_encoder",

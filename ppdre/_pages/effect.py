@@ -9,14 +9,15 @@ import pandas as pd
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
-from .. import plots
-from .._answers.curve import DoseResponse
-from .._answers.estimate import Estimate, rounded
-from .._answers.outcome import MODEL_FOLDS, fold_numbers
 from .._core.types import Floats, Integers
+from .._estimands.curve import DoseResponse
+from .._figures.curves import dose_response
+from .._figures.overlap import chances_by_arm, doses_against_expected
+from .._figures.weights import balance
+from .._inference.estimate import Estimate, rounded
+from .._inference.outcome import MODEL_FOLDS, fold_numbers
 from .._weights.features import Features
 from .._weights.study import Study
-from ..plots._overlap import chances_by_arm, doses_against_expected
 from . import frame
 
 DRAWN_ROWS = 20_000
@@ -79,10 +80,10 @@ def render(
         effect=_figures(answer) if isinstance(answer, Estimate) else None,
         curve=_curve(answer) if isinstance(answer, DoseResponse) else None,
         balance_plot=frame.picture(
-            partial(plots.balance, found, max_columns=SHOWN_COLUMNS), (5.0, height)
+            partial(balance, found, max_columns=SHOWN_COLUMNS), (5.0, height)
         ),
         overlap_plot=frame.picture(draw),
-        weights_plot=frame.picture(partial(plots.weights, answer.weights)),
+        weights_plot=frame.picture(partial(plot_weights, answer.weights)),
     )
 
 
@@ -93,4 +94,4 @@ def _figures(effect: Estimate) -> dict[str, str]:
 
 
 def _curve(curve: DoseResponse) -> dict[str, object]:
-    return {"plot": frame.picture(partial(plots.dose_response, curve)), "table": curve._table()}
+    return {"plot": frame.picture(partial(dose_response, curve)), "table": curve._table()}

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from ppdre import RatioEstimator
+from ppdre.interface import RatioEstimator
 
 
 class Normals(RatioEstimator):

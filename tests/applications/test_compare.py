@@ -8,9 +8,9 @@ import pytest
 from scipy import stats
 
 import ppdre
-from ppdre._answers.comparison.cells import Cells
-from ppdre._answers.comparison.evidence import CellTest
-from ppdre._answers.comparison.pool import Membership, Pool
+from ppdre._compare.cells import Cells
+from ppdre._compare.evidence import CellTest
+from ppdre._compare.pool import Membership, Pool
 from ppdre._core.samples import Sample
 
 pytestmark = pytest.mark.filterwarnings("ignore::ppdre.OverlapWarning")

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from ppdre import kl_divergence, mutual_information
-from ppdre._answers.divergence import first_order_variance
+from ppdre._information.divergence import first_order_variance
 from ppdre.interface import Sample, SamplePair
 
 

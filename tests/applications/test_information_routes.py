@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ppdre import mutual_information
-from ppdre._answers.canonical import CanonicalVariates
-from ppdre._answers.contingency import ContingencyTable
 from ppdre._core.samples import Sample
+from ppdre._information.canonical import CanonicalVariates
+from ppdre._information.contingency import ContingencyTable
 
 
 def joint(*parts):

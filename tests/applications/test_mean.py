@@ -7,7 +7,7 @@ from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import Ridge as PlainRidge
 
 from ppdre import OverlapWarning, target_mean
-from ppdre._answers.ridge import FLAT, Design, Ridge
+from ppdre._inference.ridge import FLAT, Design, Ridge
 from ppdre.interface import Sample
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from ppdre._answers.regressors import Regressors
+from ppdre._inference.regressors import Regressors
 from ppdre._weights.features import Features
 from ppdre.interface import Sample
 

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from ppdre import LogisticPPDRE, OverlapWarning, kl_divergence, mutual_information
-from ppdre._answers.divergence import Fit, cross_fitted_divergence
 from ppdre._core.samples import Sample, SamplePair
+from ppdre._information.divergence import Fit, cross_fitted_divergence
 
 pytestmark = pytest.mark.filterwarnings("error::ppdre.OverlapWarning")
 

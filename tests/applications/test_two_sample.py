@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from ppdre import two_sample_test
-from ppdre._answers.two_sample import permutation_pvalue
+from ppdre._information.two_sample import permutation_pvalue
 
 scores = st.lists(st.integers(0, 5), min_size=2, max_size=6).map(np.array)
 

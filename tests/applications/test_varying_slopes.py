@@ -3,8 +3,8 @@ import pytest
 from scipy.special import expit
 
 from ppdre import dose_response, target_mean, treatment_effect
-from ppdre._answers.regressors import Regressors
-from ppdre._answers.varying_slopes import INTERCEPT_SCALE, VaryingSlopes
+from ppdre._inference.regressors import Regressors
+from ppdre._inference.varying_slopes import INTERCEPT_SCALE, VaryingSlopes
 from ppdre._weights.features import Features
 from ppdre.interface import Sample
 

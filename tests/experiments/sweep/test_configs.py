@@ -83,7 +83,7 @@ def test_a_record_depends_on_no_other_method_nor_the_report_nor_the_command_line
 
 def test_a_task_depends_on_no_estimator_nor_application():
     sources = " ".join(module for cell in smoke_cells() for module in cell.code[0].sources)
-    for layer in ("_engine", "_estimators", "_weights", "_answers", "baselines"):
+    for layer in ("_engine", "_estimators", "_weights", "_inference", "baselines"):
         assert f"ppdre.{layer}" not in sources
 
 

@@ -11,13 +11,13 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from omegaconf import OmegaConf
 
-from ppdre import RatioEstimator
 from ppdre.baselines import GaussianPlugIn, LinearLogistic
 from ppdre.experiments import tasks
 from ppdre.experiments.tasks import Reference
 from ppdre.experiments.tasks._arguments import data_generator
 from ppdre.experiments.tasks.kernel_ridge import TunedKernelRidge
 from ppdre.experiments.tasks.metrics import ratio_metrics
+from ppdre.interface import RatioEstimator
 
 CONFIGS = {
     p.name: p for p in (files("ppdre.configs") / "task").iterdir() if p.name.endswith(".yaml")

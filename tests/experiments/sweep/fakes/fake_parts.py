@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_info
 
-from ppdre import RatioEstimator
 from ppdre.experiments.tasks.base import DataUnavailable, Outcome, Reference, Task
+from ppdre.interface import RatioEstimator
 
 
 class Shift(Task):

@@ -1,1 +1,0 @@
-"""What people publish: means, effects, curves, information, the test and the comparison."""

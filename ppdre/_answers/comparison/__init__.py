@@ -1,1 +1,0 @@
-"""What changed between two tables, and which columns cause it."""

@@ -1,0 +1,1 @@
+"""What changed between two tables: the findings, their figures and their page."""

@@ -1,0 +1,92 @@
+"""The user's own columns, recovered from the encoded ones, over the rows of both tables."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+
+from .._core.types import Floats, Integers
+from .._tables.encoding.columns import LevelColumn, QuantityColumn
+from .._tables.encoding.units import round_between
+from .._weights.inputs import TwoSamples
+from .cells import N_RANGES, Cells, cut_shares
+from .pool import Pool
+
+
+@dataclass(frozen=True)
+class Column:
+    """`values` are numbers, or positions among the levels, and NaN where missing."""
+
+    part: QuantityColumn | LevelColumn
+    values: Floats
+    edges: Floats
+    cells: Cells
+
+    @classmethod
+    def decode(cls, part: QuantityColumn | LevelColumn, blocks: list[Floats]) -> Self:
+        """`blocks` are the part's encoded columns in each table."""
+        levelled = isinstance(part, LevelColumn)
+        values = np.concatenate([b.argmax(axis=1) if levelled else b[:, 0] for b in blocks])
+        values = values.astype(float)
+        if part.indicator:
+            values[np.concatenate([block[:, -1] for block in blocks]) == 1] = np.nan
+        if isinstance(part, LevelColumn):
+            return cls(part, values, np.empty(0), Cells.of_levels(values, len(part.levels)))
+        edges = _round_edges(part, np.sort(values[~np.isnan(values)]))
+        return cls(part, values, edges, Cells.of_ranges(values, edges))
+
+    @property
+    def name(self) -> str:
+        return self.part.name
+
+    def take(self, rows: Integers) -> Self:
+        return type(self)(self.part, self.values[rows], self.edges, self.cells.take(rows))
+
+    def distance(self, pool: Pool) -> float:
+        """The largest gap between the tables' shares of any set of levels, or of any tail.
+
+        That is the total variation or the Kolmogorov distance. Missing values may join either.
+        """
+        codes, n_codes = self.cells.codes, len(self.cells)
+        if isinstance(self.part, QuantityColumn):
+            distinct, codes = np.unique(self.values, return_inverse=True)
+            n_codes = len(distinct) + int(not np.isnan(distinct[-1]))
+        gaps = np.diff(pool.shares(codes, n_codes), axis=0)[0]
+        if isinstance(self.part, LevelColumn):
+            return min(float(np.abs(gaps).sum() / 2), 1.0)
+        below = np.cumsum(gaps[:-1])
+        return min(float(np.abs([below, below + gaps[-1]]).max(initial=0)), 1.0)
+
+
+def encoded_slices(samples: TwoSamples) -> Iterator[slice]:
+    stop = 0
+    for part in samples.encoder.parts:
+        start, stop = stop, stop + len(part.encoded_names)
+        yield slice(start, stop)
+
+
+def decoded_columns(samples: TwoSamples) -> list[Column]:
+    tables = samples.source.sample.rows, samples.target.sample.rows
+    return [
+        Column.decode(part, [rows[:, place] for rows in tables])
+        for part, place in zip(samples.encoder.parts, encoded_slices(samples), strict=True)
+    ]
+
+
+def _round_edges(part: QuantityColumn, ordered: Floats) -> Floats:
+    """Cut near the quantiles at round values, and on both sides of a common value."""
+    distinct = np.unique(ordered)
+    if len(distinct) <= N_RANGES:
+        between = set(pairwise(distinct))
+    else:
+        shares = cut_shares(len(ordered))
+        slack = 0.4 * np.minimum(np.diff(shares, prepend=0), np.diff(shares, append=1))
+        lows, highs = (ordered[(len(ordered) * (shares + s)).astype(int)] for s in (-slack, slack))
+        between = set(zip(lows[lows < highs], highs[lows < highs], strict=True))
+        for place in np.searchsorted(distinct, lows[lows == highs]):
+            near = distinct[max(place - 1, 0) : place + 2]
+            between.update(pairwise(near))
+    edges = np.sort([round_between(part, float(low), float(high)) for low, high in between])
+    return edges[np.unique(np.searchsorted(ordered, edges), return_index=True)[1]]

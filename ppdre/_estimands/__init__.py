@@ -1,0 +1,1 @@
+"""One file for each question: a mean, an effect, a curve."""

@@ -1,0 +1,188 @@
+"""Dose-response curves for a numeric treatment."""
+
+from dataclasses import replace
+
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+
+from .._core.checks import check_fraction, check_integer, check_weights, make_generator
+from .._core.samples import Sample
+from .._core.spline_basis import SplineBasis
+from .._core.types import Seed, Table
+from .._inference.estimate import outcome_limits
+from .._inference.outcome import check_outcome_model, restated_outcome
+from .._inference.robust_curve import Heights, model_curve, ridge_curve
+from .._tables.encoding.alignment import check_same_rows
+from .._weights.diagnosis import collecting, warn
+from .._weights.fitting import column_limit, draw_seed, rows_needed
+from .._weights.inputs import check_row_count, one_sample
+from .._weights.single_columns import column_label, numeric_column
+from .._weights.stabilized import fit_stabilized, review_study
+from .._weights.study import Study
+from .._weights.weighting import Balance, Weighting
+from ..interface import RatioEstimator
+from .curve import DoseResponse, WeightedSpline
+
+N_RESAMPLES = 50
+EXTRA_KNOTS = 4  # for the default regression, whose penalty does the smoothing
+# A continuous treatment's ratio has so heavy a tail that balancing does better from its root.
+RATIO_POWER = 0.5
+
+
+def dose_response(
+    treatment: Table,
+    outcome: Table,
+    covariates: Table | None = None,
+    quantile: float | None = None,
+    *,
+    outcome_model: BaseEstimator | None = None,
+    weights: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
+    n_knots: int | None = None,
+    n_bootstrap: int = 0,
+    balance: Balance = True,
+    estimator: RatioEstimator | None = None,
+    cross_fit: int | None = None,
+    clip: float | None = None,
+    temper: float = 1.0,
+    missing: str = "raise",
+    identifiers: str = "raise",
+    random_state: Seed = None,
+) -> DoseResponse:
+    """Estimate the outcome's mean, or a quantile, if every row were given the same dose.
+
+    The mean curve is a cross-fitted regression's, corrected by a spline of its residuals under
+    balanced weights. A quantile curve is a spline under those weights. Either is causal only if
+    the covariates hold every confounder.
+
+    Parameters
+    ----------
+    treatment, outcome : array or Series
+        One numeric column each, without missing values. Rows are matched by position.
+    covariates : array or DataFrame, optional
+        The confounders. Needed unless `weights` is given.
+    quantile : float, optional
+        Follow this quantile of the outcome instead of its mean.
+    outcome_model : scikit-learn regressor, optional
+        For the mean. It is copied, and fitted in five folds on the dose followed by the encoded
+        covariates. The default is a ridge regression on a spline of the dose, the features that
+        the weights balance, and their products.
+    weights : array, optional
+        Use these in place of `covariates`: the curve is then a weighted spline. They multiply
+        `sample_weight`, so leave that out if they include it.
+    n_knots : int, optional
+        Knots of the spline, counting both ends. By default 2 + rows^(1/5), and 4 more for the
+        default regression, which is penalised.
+    n_bootstrap : int
+        Resamples for the band of a quantile, 50 by default, or of a curve under given `weights`,
+        which has no band without them. They refit the spline alone. The mean curve needs none.
+    sample_weight, groups, balance, estimator, cross_fit, clip, temper
+        As in `stabilized_weights`.
+    missing, identifiers, random_state
+        As in `stabilized_weights`.
+
+    Returns
+    -------
+    DoseResponse
+
+    Warns
+    -----
+    OverlapWarning
+        Once for each warning of the result's `diagnosis`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> rng = np.random.default_rng(0)
+    >>> age = rng.normal(size=1000)
+    >>> dose = rng.normal(0.5 * age)
+    >>> curve = dose_response(dose, dose + 3 * age + rng.normal(size=1000), age, random_state=0)
+    >>> round(curve(1) - curve(-1))
+    2
+    """
+    weighting = Weighting(estimator, cross_fit, clip, temper, balance)
+    _check_options(quantile, n_knots, n_bootstrap, outcome_model)
+    if (covariates is None) == (weights is None):
+        raise ValueError("Pass either covariates, to estimate the weights, or weights; not both.")
+    if weights is not None and (
+        weighting.exact
+        or outcome_model is not None
+        or replace(weighting, balance="auto") != Weighting()
+    ):
+        raise ValueError(
+            "outcome_model, balance, estimator, cross_fit, clip and temper do not apply to given "
+            "weights."
+        )
+    doses, outcomes = numeric_column("treatment", treatment), numeric_column("outcome", outcome)
+    check_same_rows(
+        {"treatment": treatment, "outcome": outcome, "covariates": covariates, "weights": weights}
+    )
+    check_row_count("treatment", len(doses), rows_needed(cross_fit))
+    rng, found = make_generator(random_state), None
+    if covariates is None:
+        given = check_weights("weights", weights, len(doses))
+        design = one_sample(treatment, "treatment", doses, sample_weight, groups)
+        product = given / given.max() * design.for_every_row(design.sample.weights)
+        rows = one_sample(treatment, "treatment", doses, product, groups)
+        used = rows.sample.weights
+    else:
+        with collecting() as messages:
+            study = Study.encode(
+                doses,
+                covariates,
+                missing=missing,
+                identifiers=identifiers,
+                sample_weight=sample_weight,
+                groups=groups,
+                outcome=outcomes,
+                max_columns=column_limit(estimator),
+            )
+        fitted = fit_stabilized(study, weighting, rng, RATIO_POWER if study.arms is None else 1)
+        found = review_study(study, fitted)
+        messages += restated_outcome(study, outcomes[study.covariates.kept])
+        found = replace(found, warnings=(*messages, *found.warnings))
+        warn(found.warnings)
+        rows, used = study.covariates, fitted.weights
+
+    robust = covariates is not None and quantile is None
+    n_knots = n_knots or round(len(doses) ** 0.2) + 2 + EXTRA_KNOTS * (
+        robust and outcome_model is None
+    )
+    doses, outcomes = doses[rows.kept], outcomes[rows.kept]
+    basis = SplineBasis.over(doses, n_knots)
+    heights: Heights | WeightedSpline
+    if not robust:
+        n_resamples = n_bootstrap or N_RESAMPLES * (covariates is not None)
+        weighted = Sample(basis.design(doses), used, rows.sample.groups)
+        heights = WeightedSpline(weighted, outcomes, quantile, n_resamples, draw_seed(rng))
+    elif outcome_model is None:
+        heights = ridge_curve(basis, doses, outcomes, rows.sample, used, rng)
+    else:
+        heights = model_curve(outcome_model, basis, doses, outcomes, rows.sample, used, rng)
+    return DoseResponse(
+        quantile=quantile,
+        dose_range=(float(doses.min()), float(doses.max())),
+        n_bootstrap=n_bootstrap,
+        weights=rows.for_every_row(used),
+        diagnosis=found,
+        _basis=basis,
+        _heights=heights,
+        _doses=doses,
+        _limits=outcome_limits(outcomes),
+        _names=(column_label(treatment, "dose"), column_label(outcome, "outcome")),
+    )
+
+
+def _check_options(
+    quantile: float | None, n_knots: int | None, n_bootstrap: int, outcome_model: object
+) -> None:
+    check_outcome_model(outcome_model)
+    if quantile is not None:
+        check_fraction("quantile", quantile)
+        if outcome_model is not None:
+            raise ValueError("outcome_model applies to the mean curve, not to a quantile.")
+    if n_knots is not None:
+        check_integer("n_knots", n_knots, 2)
+    if n_bootstrap != 0:
+        check_integer("n_bootstrap", n_bootstrap, 2)

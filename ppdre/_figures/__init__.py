@@ -1,0 +1,1 @@
+"""Figures of models, weights and curves."""

@@ -1,0 +1,1 @@
+"""What every estimate shares: regressions, influences and intervals."""

@@ -1,0 +1,1 @@
+"""Divergences, mutual information and the two-sample test."""
