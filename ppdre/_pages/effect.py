@@ -14,6 +14,7 @@ from .._estimands.curve import DoseResponse
 from .._figures.curves import dose_response
 from .._figures.overlap import chances_by_arm, doses_against_expected
 from .._figures.weights import balance
+from .._figures.weights import weights as plot_weights
 from .._inference.estimate import Estimate, rounded
 from .._inference.outcome import MODEL_FOLDS, fold_numbers
 from .._weights.features import Features
