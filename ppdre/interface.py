@@ -89,6 +89,7 @@ class RatioEstimator(BaseEstimator, ABC):
     """
 
     _max_columns: ClassVar[int | None] = None
+    _keeps_float32: ClassVar[bool] = False  # whether float32 rows may stay so
     _scaling: Scaling
 
     def __init__(
@@ -121,7 +122,7 @@ class RatioEstimator(BaseEstimator, ABC):
     def predict_log(self, X: Table) -> Floats:
         """Return the natural logarithm of the ratio at each row."""
         check_is_fitted(self)
-        return self._predict_encoded(self._encoder.encode(X))
+        return self._predict_encoded(self._encoded_rows(X))
 
     def score(self, numerator: Table, denominator: Table, loss: str = "logistic") -> float:
         """Return the negated "logistic" or "squared" loss, so that higher is better."""
@@ -131,7 +132,7 @@ class RatioEstimator(BaseEstimator, ABC):
     def transform(self, X: Table) -> Floats | pd.DataFrame:
         """Return the encoded, scaled columns: a DataFrame if the fit was on DataFrames."""
         check_is_fitted(self)
-        rows = self._scaling.apply(self._encoder.encode(X))
+        rows = self._scaling.apply(self._encoded_rows(X))
         if not self._encoder.named:
             return rows
         index = X.index if isinstance(X, pd.DataFrame | pd.Series) else None
@@ -163,6 +164,10 @@ class RatioEstimator(BaseEstimator, ABC):
     def _fit_encoder(self, numerator: Table, denominator: Table) -> TableEncoder:
         return TableEncoder.fit(numerator, denominator, max_columns=self._max_columns)
 
+    def _encoded_rows(self, table: Table, role: str = "X") -> Floats:
+        rows = self._encoder.encode(table, role)
+        return rows if self._keeps_float32 else np.asarray(rows, float)
+
     def _scale(self, samples: SamplePair) -> SamplePair:
         """Set `_scaling`, and return the samples that `_fit` is given."""
         self._scaling = (
@@ -186,8 +191,10 @@ class RatioEstimator(BaseEstimator, ABC):
         rng = make_generator(self.random_state)
         warn_if_in_pipeline(self)
         self._encoder = self._fit_encoder(numerator, denominator)
-        first = self._encoder.encode(numerator, "numerator")
-        second = self._encoder.encode(denominator, "denominator")
+        first = self._encoded_rows(numerator, "numerator")
+        second = self._encoded_rows(denominator, "denominator")
+        if first.dtype != second.dtype:
+            first, second = np.asarray(first, float), np.asarray(second, float)
         first_groups, second_groups = check_groups(groups, len(first), len(second))
         samples = SamplePair(
             _weighted_sample("numerator", first, numerator_weight, first_groups),

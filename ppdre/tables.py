@@ -28,4 +28,4 @@ def filled_matrix(table: pd.DataFrame) -> Floats:
         if isinstance(part, QuantityColumn) and part.indicator
     }
     kept = [name not in indicators for name in encoder.encoded_names]
-    return encoder.encode(table, "the table")[:, kept]
+    return encoder.encode(table, "the table")[:, kept].astype(float, copy=False)

@@ -192,7 +192,7 @@ def test_arrays_have_no_identifiers_and_match_by_position():
         (frame([1.0]), frame(["a"]), "numbers in numerator .* but text in denominator"),
         (frame(DAYS), frame(DAYS.tz_localize("UTC")), "with a time zone in denominator"),
         (frame([1.5, "n/a"]), None, "'n/a'"),
-        (frame([[1], [2]]), None, "holds list"),
+        (frame([{1}, {2}]), None, "holds set"),
         (frame(["1,5", "2,5", "-"]), None, "numbers stored as text, such as '1,5', beside '-'"),
         (frame([f"2024-01-{j:02}" for j in range(1, 30)]), None, "dates stored as text"),
         (frame([f"town {j}" for j in range(1001)] * 3), None, "1001 levels"),

@@ -98,5 +98,5 @@ def test_the_application_functions_take_them_too(library, column, in_pandas):
 def test_what_is_no_table_yet_is_refused():
     with pytest.raises(ValueError, match=r"lazy table.*collect"):
         TableEncoder.fit(pl.LazyFrame(COLUMNS), COLUMNS)
-    with pytest.raises(ValueError, match="'xy' of numerator must hold one value"):
-        TableEncoder.fit(np.zeros(3, [("xy", float, 2)]), COLUMNS)
+    with pytest.raises(ValueError, match="'xy' of numerator must hold a value or a vector"):
+        TableEncoder.fit(np.zeros(3, [("xy", float, (2, 2))]), COLUMNS)

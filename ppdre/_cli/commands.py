@@ -46,7 +46,7 @@ def write_predictions(
         model = load(saved)
         sheet, rows = read_for_model(table, model._encoder, flags, console, name)
         console.progress("Predicting")
-        log_ratio = model._predict_encoded(rows)
+        log_ratio = model._predict_encoded(rows if model._keeps_float32 else rows.astype(float))
         values = log_ratio if log else ratio_from_log(log_ratio)
         write_with_column(sheet, name, values, output)
         low, median, high = np.quantile(values, [0, 0.5, 1])

@@ -3,14 +3,15 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
 
 from ..._core.types import Floats, Integers
 from .precision import rounded, shared_bits
 from .problems import LEAVE_OUT, KindMismatchError, counted, listed, quoted, warn_of_overlap
-from .values import CATEGORIES, DATES, NOTHING, NUMBERS, TEXT, ZONED_DATES, Values
+from .values import CATEGORIES, DATES, NOTHING, NUMBERS, TEXT, VECTORS, ZONED_DATES, Values
+from .vectors import VectorColumn
 
 MIN_ROWS_TO_COMPARE_RANGES = 10
 
@@ -106,6 +107,8 @@ class LevelColumn:
 
     def write(self, values: Values, out: Floats) -> None:
         """Fill `out`, which starts at zero."""
+        if values.kind == VECTORS:
+            raise _changed_kind(values, CATEGORIES)
         positions, labels = values.labelled()
         known = self._positions(labels)
         if (known < 0).any():  # a model of format 1 has every digit of a float32 in its levels
@@ -135,10 +138,16 @@ class LevelColumn:
         return np.array([position_of.get(label, -1) for label in labels], dtype=np.intp)
 
 
+if TYPE_CHECKING:
+    Part: TypeAlias = Any
+else:
+    Part = QuantityColumn | LevelColumn | VectorColumn
+
+
 def shared_kind(pair: Sequence[Values]) -> str:
     """Return the kind of a column in both tables. A categorical dtype in either one decides."""
     kinds = {values.kind for values in pair} - {NOTHING}
-    if CATEGORIES in kinds:
+    if CATEGORIES in kinds and VECTORS not in kinds:
         return CATEGORIES
     if len(kinds) > 1:
         found = " but ".join(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -11,13 +12,14 @@ from numpy.typing import NDArray
 from ..._core.checks import check_choice
 from ..._core.types import Floats, Table
 from ..errors import Problems
-from .columns import LevelColumn, QuantityColumn, shared_kind, warn_if_missing_in_one
-from .frames import Grid, as_grid, as_pandas, by_name, check_width, is_finite_matrix, repeated
-from .limits import check_size
-from .precision import bits_of, shared_bits
-from .problems import IdentifierError, MissingValuesError, listed
-from .recognition import check_text_is_text, is_identifier
-from .values import LEVELLED, NUMBERS, Values
+from .blocks import numeric_blocks
+from .columns import LevelColumn, Part, QuantityColumn
+from .fitting import fit_parts, refuse_missing
+from .frames import Grid, as_grid, as_pandas, by_name, check_width, is_finite_matrix
+from .limits import check_column_count
+from .precision import bits_of
+from .values import NUMBERS, Values
+from .vectors import VectorColumn
 
 MISSING = ("raise", "indicator")
 IDENTIFIERS = ("raise", "drop")
@@ -34,7 +36,7 @@ class TableEncoder:
     columns: list[str]
     named: bool
     missing: str
-    parts: list[QuantityColumn | LevelColumn]
+    parts: list[Part]
 
     @classmethod
     def fit(
@@ -53,6 +55,9 @@ class TableEncoder:
         """
         check_choice("missing", missing, MISSING)
         check_choice("identifiers", identifiers, IDENTIFIERS)
+        for table in (first, second):  # before a conversion, which may be slow
+            for n_columns in getattr(table, "shape", ())[1:2]:
+                check_column_count(n_columns, max_columns)
         first, second = as_pandas(first, roles[0]), as_pandas(second, roles[1])
         grids = [as_grid(first, roles[0]), as_grid(second, roles[1])]
         for grid, role in zip(grids, roles, strict=True):
@@ -61,36 +66,27 @@ class TableEncoder:
         names, named = _column_names(grids)
         if isinstance(first, pd.Series) and isinstance(second, pd.Series):
             grids = [first.to_frame(names[0]), second.to_frame(names[0])]
-        if missing == "raise" and all(map(is_finite_matrix, grids)):
-            check_width(grids[1], len(names), roles[1], roles[0])
-            check_size([QuantityColumn(name) for name in names], 0, max_columns)
-            return cls(names, named, missing, _plain_columns(names, grids))
-
-        problems = Problems()
-        pairs = _matched_columns(grids, names, roles, problems)
-        if named:
-            pairs = _without_identifiers(pairs, identifiers, problems)
-        if missing == "raise":
-            with problems.noting():
-                _refuse_missing([values for pair in pairs for values in pair])
-        encoder = cls(names, named, missing, [])
-        for pair in pairs:
-            with problems.noting():
-                encoder.parts.append(_fit_column(pair, missing))
-        with problems.noting():
-            check_size(encoder.parts, sum(map(len, grids)), max_columns)
-        problems.raise_any()
-        if duplicates := repeated(encoder.encoded_names):
-            raise ValueError(f"Two columns would be encoded as {listed(duplicates)}; rename one.")
-        for part, pair in zip(encoder.parts, pairs, strict=True):
-            warn_if_missing_in_one(pair)
-            if named or isinstance(part, LevelColumn):
-                part.warn_if_apart(pair)
-        return encoder
+        parts = fit_parts(grids, names, named, roles, missing, identifiers, max_columns)
+        return cls(names, named, missing, parts)
 
     @property
     def encoded_names(self) -> list[str]:
         return [name for part in self.parts for name in part.encoded_names]
+
+    @property
+    def places(self) -> list[slice]:
+        """Where each part lies among the encoded columns."""
+        stops = accumulate((len(part.encoded_names) for part in self.parts), initial=0)
+        return [slice(start, stop) for start, stop in pairwise(stops)]
+
+    @property
+    def vectors(self) -> list[slice]:
+        """Where the coordinates of each column of vectors lie among the encoded columns."""
+        return [
+            slice(place.start, place.start + part.length)
+            for part, place in zip(self.parts, self.places, strict=True)
+            if isinstance(part, VectorColumn)
+        ]
 
     @property
     def dropped(self) -> list[str]:
@@ -99,7 +95,10 @@ class TableEncoder:
         return [name for name in self.columns if name not in used]
 
     def encode(self, table: Table, role: str = "X") -> Floats:
-        """Return one row of finite floats for each row. A float64 array is not copied."""
+        """Return one row of finite floats for each row. An array of floats is not copied.
+
+        The result is float32 if all the columns are, and otherwise float64.
+        """
         table = as_pandas(table, role)
         grid = as_grid(table, role)
         if isinstance(table, pd.Series) and isinstance(self.parts[0], LevelColumn):
@@ -107,60 +106,63 @@ class TableEncoder:
         if isinstance(grid, pd.DataFrame) and (not self.named or isinstance(table, pd.Series)):
             check_width(grid, len(self.columns), role, FITTED)
             grid.columns = self.columns
-        if isinstance(grid, np.ndarray) and self._is_plain(grid) and is_finite_matrix(grid):
+        if isinstance(grid, np.ndarray) and self._is_plain(grid):
             check_width(grid, len(self.columns), role, FITTED)
-            return np.asarray(grid, dtype=float)
-
+            return np.asarray(grid, _float_type([grid.dtype]))
         frame = by_name(grid, self.columns, role, FITTED, optional=self.dropped)
-        columns = [Values.read(frame[part.name], role) for part in self.parts]
+        return self._encode_frame(frame[[part.name for part in self.parts]], role)
+
+    def _is_plain(self, array: NDArray[Any]) -> bool:
+        return (
+            len(self.parts) == len(self.columns)
+            and all(_keeps(part, array.dtype) for part in self.parts)
+            and is_finite_matrix(array)
+        )
+
+    def _encode_frame(self, frame: pd.DataFrame, role: str) -> Floats:
+        """`frame` has one column for each part."""
+        dtypes, places = list(frame.dtypes), self.places
+        kept = [j for j, part in enumerate(self.parts) if _keeps(part, dtypes[j])]
+        plain = {
+            j
+            for run, block in numeric_blocks(frame, kept)
+            if is_finite_matrix(block)
+            for j in range(run.start, run.stop)
+        }
+        others = {
+            j: Values.read(frame[part.name], role)
+            for j, part in enumerate(self.parts)
+            if j not in plain
+        }
         if self.missing == "raise":
-            _refuse_missing(columns)
+            refuse_missing(list(others.values()))
+        for j, values in others.items():  # a fill, or a level's share, needs all its digits
+            exact = not values.n_missing and not isinstance(self.parts[j], LevelColumn)
+            dtypes[j] = values.dtype if exact else np.dtype(float)
+        rows = np.zeros((len(frame), places[-1].stop), _float_type(dtypes))
+        for run, block in numeric_blocks(frame, plain):
+            out = rows[:, places[run.start].start : places[run.stop - 1].stop]
+            for start in range(0, len(rows), 512):  # transposing is quick within the cache
+                out[start : start + 512] = block[start : start + 512]
         problems = Problems()
-        rows = np.zeros((len(frame), len(self.encoded_names)))
-        stop = 0
-        for part, values in zip(self.parts, columns, strict=True):
-            start, stop = stop, stop + len(part.encoded_names)
+        for j, values in others.items():
             with problems.noting():
-                part.write(values, rows[:, start:stop])
+                self.parts[j].write(values, rows[:, places[j]])
         problems.raise_any()
         return rows
 
-    def _is_plain(self, array: NDArray[Any]) -> bool:
-        """Whether the numbers of such an array are their own encoding."""
-        return len(self.parts) == len(self.columns) and all(
-            isinstance(part, QuantityColumn)
-            and (part.kind, part.indicator) == (NUMBERS, False)
-            and part.bits >= bits_of(array.dtype)
-            for part in self.parts
-        )
+
+def _keeps(part: Part, dtype: Any) -> bool:
+    """Whether finite numbers of this type are their own encoding."""
+    return (
+        isinstance(part, QuantityColumn)
+        and (part.kind, part.indicator) == (NUMBERS, False)
+        and part.bits >= bits_of(dtype)
+    )
 
 
-def _plain_columns(names: list[str], grids: Sequence[Grid]) -> list[QuantityColumn | LevelColumn]:
-    dtypes = [grid.dtype for grid in grids]
-    return [
-        QuantityColumn(name, bits=shared_bits(dtypes, [grid[:, j] for grid in grids]))
-        for j, name in enumerate(names)
-    ]
-
-
-def _matched_columns(
-    grids: Sequence[Grid], names: list[str], roles: tuple[str, str], problems: Problems
-) -> list[list[Values]]:
-    """Return the columns that both tables have and hold alike, and note the others."""
-    if all(isinstance(grid, pd.DataFrame) for grid in grids):
-        with problems.noting():
-            by_name(grids[1], names, roles[1], roles[0])
-        frames, names = list(grids), [name for name in names if name in grids[1]]
-    else:
-        frames = [by_name(grids[j], names, roles[j], roles[1 - j]) for j in (0, 1)]
-    pairs = []
-    for name in names:
-        with problems.noting():
-            pair = [Values.read(frames[j][name], roles[j]) for j in (0, 1)]
-            shared_kind(pair)
-            check_text_is_text(pair)
-            pairs.append(pair)
-    return pairs
+def _float_type(dtypes: Sequence[Any]) -> type:
+    return np.float32 if max(map(bits_of, dtypes)) <= 32 else np.float64
 
 
 def _column_names(grids: Sequence[Grid]) -> tuple[list[str], bool]:
@@ -168,48 +170,3 @@ def _column_names(grids: Sequence[Grid]) -> tuple[list[str], bool]:
         if isinstance(grid, pd.DataFrame):
             return list(grid.columns), True
     return [f"x{j}" for j in range(grids[0].shape[1])], False
-
-
-def _without_identifiers(
-    pairs: list[list[Values]], identifiers: str, problems: Problems
-) -> list[list[Values]]:
-    found = [pair[0].name for pair in pairs if is_identifier(pair)]
-    if found and identifiers == "raise":
-        subject = (
-            "Column {} looks like an identifier"
-            if len(found) == 1
-            else ("Columns {} look like identifiers")
-        )
-        error = IdentifierError(
-            f"{subject.format(listed(found))}, whose values name rows and do not describe them.",
-            'Leave such columns out, or pass identifiers="drop". '
-            "Convert whole numbers that are measurements to float.",
-            found,
-        )
-        problems.append(error)
-    elif found and len(found) == len(pairs) and not problems:
-        raise ValueError(f"No columns are left after dropping the identifiers {listed(found)}.")
-    return [pair for pair in pairs if pair[0].name not in found]
-
-
-def _refuse_missing(columns: Sequence[Values]) -> None:
-    incomplete = [values for values in columns if values.n_missing]
-    if not incomplete:
-        return
-    first = incomplete[0]
-    others = dict.fromkeys(values.name for values in incomplete if values.name != first.name)
-    also = f"; values are also missing in {listed(others)}" if others else ""
-    raise MissingValuesError(
-        f"{first.place} has missing values (NaN) in {first.n_missing:,} of "
-        f"{len(first.series):,} rows{also}.",
-        'Fill them in, or pass missing="indicator" to a pursuit estimator or application '
-        "function to model them.",
-        [first.name, *others],
-    )
-
-
-def _fit_column(pair: Sequence[Values], missing: str) -> QuantityColumn | LevelColumn:
-    kind = shared_kind(pair)
-    if kind in LEVELLED:
-        return LevelColumn.fit(pair)
-    return QuantityColumn.fit(pair, kind, may_miss=missing == "indicator")

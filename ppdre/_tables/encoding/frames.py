@@ -22,7 +22,7 @@ def as_pandas(table: Any, role: str) -> Any:
     if isinstance(table, pd.DataFrame | pd.Series):
         return table
     if isinstance(table, Mapping):
-        return pd.DataFrame(table)
+        return pd.DataFrame({name: _as_cells(column) for name, column in table.items()})
     if isinstance(table, np.ndarray) and table.dtype.names:
         return pd.DataFrame({name: _field(table, name, role) for name in table.dtype.names})
     if isinstance(table, pa.Array | pa.RecordBatch):
@@ -81,24 +81,29 @@ def check_width(grid: Grid, n_columns: int, role: str, origin: str) -> None:
         )
 
 
-def is_finite_matrix(grid: Grid) -> bool:
-    """Whether this is an array of finite real numbers. The extremes tell, with no temporary."""
-    if isinstance(grid, pd.DataFrame) or grid.dtype.kind not in "biuf":
+def is_finite_matrix(array: NDArray[Any]) -> bool:
+    """Whether it holds finite real numbers. The extremes tell, with no temporary."""
+    if array.dtype.kind not in "biuf":
         return False
-    return bool(np.isfinite([grid.min(initial=0), grid.max(initial=0)]).all())
+    return bool(np.isfinite([array.min(initial=0), array.max(initial=0)]).all())
 
 
 def repeated(names: Collection[str]) -> list[str]:
     return [name for name, count in Counter(names).items() if count > 1]
 
 
-def _field(records: NDArray[Any], name: str, role: str) -> NDArray[Any]:
+def _as_cells(column: Any) -> Any:
+    """A matrix under one name is a column of vectors."""
+    return list(column) if isinstance(column, np.ndarray) and column.ndim == 2 else column
+
+
+def _field(records: NDArray[Any], name: str, role: str) -> Any:
     values = records[name]
-    if values.ndim != 1 or values.dtype.names:
-        raise ValueError(f"The field {name!r} of {role} must hold one value for each row.")
+    if values.ndim > 2 or values.dtype.names:
+        raise ValueError(f"The field {name!r} of {role} must hold a value or a vector in each row.")
     if values.dtype.kind == "S":
         return np.char.decode(values, "utf-8", "backslashreplace")
-    return values.astype(values.dtype.newbyteorder("="), copy=False)
+    return _as_cells(values.astype(values.dtype.newbyteorder("="), copy=False))
 
 
 def _named(frame: pd.DataFrame, role: str) -> pd.DataFrame:

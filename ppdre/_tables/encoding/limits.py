@@ -2,16 +2,19 @@
 
 from collections.abc import Sequence
 
-from .columns import LevelColumn, QuantityColumn
+from .columns import LevelColumn, Part
 from .problems import TooManyLevelsError, listed, quoted
 
 MAX_LEVELS = 1000
 MAX_ONE_HOT_CELLS = 500_000_000  # 4 GB
 
 
-def check_size(
-    parts: Sequence[QuantityColumn | LevelColumn], n_rows: int, max_columns: int | None
-) -> None:
+def check_column_count(n_columns: int, max_columns: int | None) -> None:
+    if passed := _passed_limit(0, 0, n_columns, max_columns):
+        raise TooManyLevelsError(f"Too many columns: {passed}.", "Select fewer.")
+
+
+def check_size(parts: Sequence[Part], n_rows: int, max_columns: int | None) -> None:
     """Name the fewest columns of levels without which the table is within every limit."""
     widest_first = sorted(
         (part for part in parts if isinstance(part, LevelColumn)), key=lambda p: -len(p.levels)
@@ -27,8 +30,7 @@ def check_size(
             break
         limit, excess = limit or passed, [*excess, part]
         n_levels, n_columns = n_levels - len(part.levels), n_columns - len(part.encoded_names)
-    if passed := _passed_limit(0, 0, n_columns, max_columns):
-        raise TooManyLevelsError(f"Too many columns: {passed}.", "Select fewer.")
+    check_column_count(n_columns, max_columns)
     if not excess:
         return
     names = [part.name for part in excess]

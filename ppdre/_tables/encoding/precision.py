@@ -4,16 +4,21 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..._core.types import Floats
 
-SEEN_ROWS = 2000
 MIN_MATCHED_SHARE = 0.02
 
 
 def bits_of(dtype: Any) -> int:
     """The width of a numpy or nullable float type, and 64 for any other."""
-    return min(64, 8 * int(dtype.itemsize)) if dtype.kind == "f" else 64
+    return min(64, 8 * int(getattr(dtype, "itemsize", 8))) if dtype.kind == "f" else 64
+
+
+def thinned(sample: NDArray[Any], n_rows: int = 2000) -> NDArray[Any]:
+    """Return at most `n_rows` rows, evenly spaced."""
+    return sample[:: -(-len(sample) // n_rows) or 1]
 
 
 def shared_bits(dtypes: Sequence[Any], samples: Sequence[Floats]) -> int:
@@ -24,12 +29,17 @@ def shared_bits(dtypes: Sequence[Any], samples: Sequence[Floats]) -> int:
     """
     if (bits := min(map(bits_of, dtypes))) < 64 or all(dtype.kind in "biu" for dtype in dtypes):
         return bits
-    seen = [sample[:: 1 + len(sample) // SEEN_ROWS].astype(float) for sample in samples]
+    seen = [thinned(sample).astype(float) for sample in samples]
+    pooled = np.sort(np.concatenate(seen))
+    narrow = rounded(pooled, 32)
+    n_tied = np.count_nonzero(narrow[1:] == narrow[:-1])
+    if n_tied == np.count_nonzero(pooled[1:] == pooled[:-1]):
+        return 64
+    if n_tied < MIN_MATCHED_SHARE * min(map(len, seen)):
+        return 64
     exact = [np.unique(sample[~np.isnan(sample)]) for sample in seen]
     coarse = [rounded(values, 32) for values in exact]
     if any((values[1:] == values[:-1]).any() for values in coarse):
-        return 64
-    if len(np.union1d(coarse[0], coarse[1])) == len(np.union1d(exact[0], exact[1])):
         return 64
     met = np.intersect1d(coarse[0], coarse[1])
     met = np.setdiff1d(met, rounded(np.intersect1d(exact[0], exact[1]), 32))
@@ -43,7 +53,7 @@ def shared_bits(dtypes: Sequence[Any], samples: Sequence[Floats]) -> int:
 
 def rounded(numbers: Floats, bits: int) -> Floats:
     """Round to floats of that width. What is too large for them stays as it is."""
-    if bits == 64:
+    if bits >= bits_of(numbers.dtype):
         return numbers
     with np.errstate(over="ignore", under="ignore"):
         narrow = numbers.astype(f"float{bits}")

@@ -6,12 +6,25 @@ from ..._core.checks import require
 from .columns import LevelColumn, QuantityColumn
 from .encoder import MISSING, TableEncoder
 from .values import DATES, DURATIONS, NUMBERS, ZONED_DATES
+from .vectors import VectorColumn
 
-PARTS = {"encoder": TableEncoder, "levels": LevelColumn, "quantity": QuantityColumn}
+PARTS = {
+    "encoder": TableEncoder,
+    "levels": LevelColumn,
+    "quantity": QuantityColumn,
+    "vector": VectorColumn,
+}
 ADDED_IN = {("quantity", "bits"): 2}
 
 
 def check_encoder(encoder: TableEncoder) -> None:
+    for part in encoder.parts:  # first, since a damaged length could exhaust the memory
+        if isinstance(part, VectorColumn):
+            n_filled = part.length * (encoder.missing == "indicator")
+            whole = 0 < part.length < 10**6 and len(part.fill) == n_filled
+            require(
+                whole and part.bits in (16, 32, 64), f"the vectors of {part.name!r} are unknown"
+            )
     used = [part.name for part in encoder.parts]
     require(encoder.missing in MISSING, "its rule for missing values is unknown")
     require(
@@ -26,7 +39,7 @@ def check_encoder(encoder: TableEncoder) -> None:
             shares = np.array(part.shares)
             whole = len(shares) == len(part.encoded_names) and np.isclose(shares.sum(), 1)
             require(whole and shares.min() >= 0, f"the shares of {part.name!r} miss its levels")
-        else:
+        elif isinstance(part, QuantityColumn):
             known = part.kind in (NUMBERS, DATES, ZONED_DATES, DURATIONS)
             known &= part.bits in (16, 32, 64) and abs(part.origin) < 2**63
             require(known, f"the column {part.name!r} is of an unknown kind")

@@ -1,5 +1,6 @@
 """Reduces the many dtypes of pandas to a few kinds of column."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
@@ -10,9 +11,9 @@ import pandas as pd
 import pyarrow as pa
 from pandas.api.types import infer_dtype
 
-from ..._core.types import Floats
+from ..._core.types import Floats, Integers
 from .precision import bits_of
-from .problems import ColumnError, quoted
+from .problems import ColumnError, counted, quoted
 
 NUMBERS = "numbers"
 TEXT = "text"
@@ -20,6 +21,7 @@ CATEGORIES = "categories"
 DATES = "dates"
 ZONED_DATES = "dates with a time zone"
 DURATIONS = "durations"
+VECTORS = "vectors"
 NOTHING = "nothing"
 
 LEVELLED = (TEXT, CATEGORIES)
@@ -56,6 +58,29 @@ class Values:
     @property
     def n_present(self) -> int:
         return len(self.series) - self.n_missing
+
+    @cached_property
+    def dtype(self) -> Any:
+        """The type of the values or, for vectors, one that holds all their coordinates."""
+        if self.kind != VECTORS:
+            return self.series.dtype
+        return np.result_type(*{vector.dtype for vector in self.series.dropna()})
+
+    @property
+    def length(self) -> int:
+        """The number of coordinates of each vector."""
+        return len(self.series.dropna().iloc[0])
+
+    def batches(self, n_rows: int = 1024) -> Iterator[tuple[Integers, Floats]]:
+        """Yield the positions of the vectors that are present, and their coordinates."""
+        cells, present = self.series.to_numpy(), np.flatnonzero(self.series.notna())
+        for rows in np.split(present, range(n_rows, len(present), n_rows)):
+            batch = np.concatenate(cells[rows]).reshape(len(rows), -1)
+            if not (finite := np.isfinite(batch).all(axis=1)).all():
+                row = _row(self.series, rows[finite.argmin()])
+                problem = f"{self.place} has NaN or infinity in the vector {row}."
+                raise ColumnError(problem, "", [self.name])
+            yield rows, batch
 
     def floats(self, origin: int = 0) -> Floats:
         """Return numbers, NaN where missing. Times are days since `origin`, given in seconds."""
@@ -99,7 +124,7 @@ class Values:
 
 def _classify(series: pd.Series) -> tuple[str, pd.Series]:
     if isinstance(series.dtype, pd.ArrowDtype):
-        series = pa.array(series).to_pandas()
+        series = pa.array(series).to_pandas().set_axis(series.index)
     elif isinstance(series.dtype, pd.SparseDtype):
         series = series.sparse.to_dense()
     if pd.isna(series.array).all():
@@ -135,11 +160,42 @@ def _classify_objects(series: pd.Series) -> tuple[str, pd.Series]:
         return DURATIONS, pd.to_timedelta(series.map(str, na_action="ignore"))
     if inferred == "complex":
         raise TypeError("holds complex numbers; give the real and imaginary parts as columns.")
+    if all(isinstance(value, list | tuple | np.ndarray) for value in present):
+        return VECTORS, _vectors(series)
     examples = {type(value).__name__: value for value in present}
     if all(isinstance(value, Real | np.bool_) for value in examples.values()):
         return NUMBERS, series.where(series.notna(), np.nan).astype(float)
     found = " and ".join(f"{name} ({quoted(value)})" for name, value in examples.items())
     raise TypeError(f"holds {found}; it must be all numbers, all text or all dates.")
+
+
+def _vectors(series: pd.Series) -> pd.Series:
+    """Return the cells as numeric arrays of one length."""
+    cells, rows = series.to_numpy(copy=True), np.flatnonzero(series.notna())
+    for row in rows.tolist():
+        try:
+            cells[row] = vector = np.asarray(cells[row])
+            is_numeric = vector.ndim == 1 and vector.dtype.kind in "biuf"
+        except ValueError:
+            is_numeric = False
+        if not is_numeric:
+            raise TypeError(f"holds a list that is not all numbers {_row(series, row)}.")
+        if not len(vector):
+            raise TypeError(f"has an empty vector {_row(series, row)}.")
+    lengths = np.array([len(vector) for vector in cells[rows]])
+    usual = np.bincount(lengths).argmax()
+    if (odd := np.flatnonzero(lengths != usual)).size:
+        raise TypeError(
+            f"has a vector of {counted(lengths[odd[0]], 'number')} {_row(series, rows[odd[0]])}, "
+            f"where others have {usual}."
+        )
+    return pd.Series(cells, series.index, name=series.name, dtype=object)
+
+
+def _row(series: pd.Series, position: int) -> str:
+    label = series.index[position]
+    differs = str(label) != str(position)
+    return f"in row {position} (counting from 0{f'; index {quoted(label)}' * differs})"
 
 
 def _label(value: object) -> str:

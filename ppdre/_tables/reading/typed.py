@@ -133,7 +133,7 @@ def _read_column(sheet: Sheet, name: str, selection: Selection) -> pd.Series | N
 
 def _without_sentinels(values: pd.Series, sheet: Sheet) -> pd.Series:
     """Drop -200.0 where -200 means missing: among numbers, and among labels that are numbers."""
-    if not sheet.format.na or values.dtype.kind in "bmM":
+    if not sheet.format.na or values.dtype.kind in "bmM" or values.dtype == object:
         return values
     numbers = values
     if values.dtype.kind not in "iuf":
