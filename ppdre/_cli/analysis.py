@@ -13,7 +13,8 @@ from .._core.types import Floats
 from .._estimators.logistic import LogisticPPDRE
 from .._tables.encoding.problems import counted
 from .._tables.reading import tidy
-from .._weights.diagnosis import Diagnosis, short_name, warn
+from .._weights.diagnosis import Diagnosis, short_name
+from .._weights.findings import warn
 from .._weights.fitting import rows_needed
 from .._weights.importance import fit_importance, review_importance
 from .._weights.inputs import TwoSamples

@@ -14,7 +14,8 @@ from .._core.types import Floats
 from .._inference.estimate import critical_value, group_totals, rounded
 from .._inference.robust_curve import Heights
 from .._tables.encoding import OverlapWarning
-from .._weights.diagnosis import Diagnosis, short_name, warning_lines
+from .._weights.diagnosis import Diagnosis, short_name
+from .._weights.findings import warning_lines
 from .._weights.single_columns import numeric_column
 from ..splines import fit_heights
 
@@ -39,8 +40,6 @@ class WeightedSpline:
     @cached_property
     def covariance(self) -> Floats:
         """Half of the groups, without replacement, vary as much as a bootstrap resample does."""
-        if not self.n_resamples:
-            raise ValueError("There is no band: call dose_response with n_bootstrap=50, say.")
         sample, rng = self.sample, np.random.default_rng(self.seed)
         labels = np.arange(len(sample)) if sample.groups is None else sample.groups
         distinct, units = np.unique(labels, return_inverse=True)
@@ -116,19 +115,14 @@ class DoseResponse:
         title = f"{what} of {outcome} at each dose of {treatment}"
         return [title, self._table().to_string(index=False)]
 
-    @property
-    def _has_band(self) -> bool:
-        return self.diagnosis is not None or self.n_bootstrap > 0
-
     def _table(self) -> pd.DataFrame:
         """The curve at a few of the observed doses, as text."""
         doses = np.unique(self._doses)
         if len(doses) > MAX_SHOWN_DOSES:
             doses = np.unique(np.quantile(self._doses, SHOWN_LEVELS, method="nearest"))
-        columns, error = {"estimate": self(doses)}, 0.0
-        if self._has_band:
-            columns |= dict(zip(("95% from", "to"), self.band(doses), strict=True))
-            error = float(self.standard_error(doses).min())
+        low, high = self.band(doses)
+        columns = {"estimate": self(doses), "95% from": low, "to": high}
+        error = float(self.standard_error(doses).min())
         table = pd.DataFrame(columns).map(lambda value: rounded(value, error))
         table.insert(0, "dose", [f"{dose:.5g}" for dose in doses])
         return table

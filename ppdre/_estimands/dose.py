@@ -13,7 +13,7 @@ from .._inference.estimate import outcome_limits
 from .._inference.outcome import check_outcome_model, restated_outcome
 from .._inference.robust_curve import Heights, model_curve, ridge_curve
 from .._tables.encoding.alignment import check_same_rows
-from .._weights.diagnosis import collecting, warn
+from .._weights.findings import gathering, warn
 from .._weights.fitting import column_limit, draw_seed, rows_needed
 from .._weights.inputs import check_row_count, one_sample
 from .._weights.single_columns import column_label, numeric_column
@@ -23,7 +23,6 @@ from .._weights.weighting import Balance, Weighting
 from ..interface import RatioEstimator
 from .curve import DoseResponse, WeightedSpline
 
-N_RESAMPLES = 50
 EXTRA_KNOTS = 4  # for the default regression, whose penalty does the smoothing
 # A continuous treatment's ratio has so heavy a tail that balancing does better from its root.
 RATIO_POWER = 0.5
@@ -40,7 +39,7 @@ def dose_response(
     sample_weight: ArrayLike | None = None,
     groups: ArrayLike | None = None,
     n_knots: int | None = None,
-    n_bootstrap: int = 0,
+    n_bootstrap: int = 50,
     balance: Balance = True,
     estimator: RatioEstimator | None = None,
     cross_fit: int | None = None,
@@ -75,8 +74,7 @@ def dose_response(
         Knots of the spline, counting both ends. By default 2 + rows^(1/5), and 4 more for the
         default regression, which is penalised.
     n_bootstrap : int
-        Resamples for the band of a quantile, 50 by default, or of a curve under given `weights`,
-        which has no band without them. They refit the spline alone. The mean curve needs none.
+        Resamples for the band of a quantile, or of a curve under given `weights`.
     sample_weight, groups, balance, estimator, cross_fit, clip, temper
         As in `stabilized_weights`.
     missing, identifiers, random_state
@@ -106,9 +104,7 @@ def dose_response(
     if (covariates is None) == (weights is None):
         raise ValueError("Pass either covariates, to estimate the weights, or weights; not both.")
     if weights is not None and (
-        weighting.exact
-        or outcome_model is not None
-        or replace(weighting, balance="auto") != Weighting()
+        weighting.exact or outcome_model is not None or weighting != Weighting()
     ):
         raise ValueError(
             "outcome_model, balance, estimator, cross_fit, clip and temper do not apply to given "
@@ -127,7 +123,7 @@ def dose_response(
         rows = one_sample(treatment, "treatment", doses, product, groups)
         used = rows.sample.weights
     else:
-        with collecting() as messages:
+        with gathering() as messages:
             study = Study.encode(
                 doses,
                 covariates,
@@ -141,7 +137,7 @@ def dose_response(
         fitted = fit_stabilized(study, weighting, rng, RATIO_POWER if study.arms is None else 1)
         found = review_study(study, fitted)
         messages += restated_outcome(study, outcomes[study.covariates.kept])
-        found = replace(found, warnings=(*messages, *found.warnings))
+        found = replace(found, findings=(*messages, *found.findings))
         warn(found.warnings)
         rows, used = study.covariates, fitted.weights
 
@@ -153,9 +149,8 @@ def dose_response(
     basis = SplineBasis.over(doses, n_knots)
     heights: Heights | WeightedSpline
     if not robust:
-        n_resamples = n_bootstrap or N_RESAMPLES * (covariates is not None)
         weighted = Sample(basis.design(doses), used, rows.sample.groups)
-        heights = WeightedSpline(weighted, outcomes, quantile, n_resamples, draw_seed(rng))
+        heights = WeightedSpline(weighted, outcomes, quantile, n_bootstrap, draw_seed(rng))
     elif outcome_model is None:
         heights = ridge_curve(basis, doses, outcomes, rows.sample, used, rng)
     else:
@@ -184,5 +179,4 @@ def _check_options(
             raise ValueError("outcome_model applies to the mean curve, not to a quantile.")
     if n_knots is not None:
         check_integer("n_knots", n_knots, 2)
-    if n_bootstrap != 0:
-        check_integer("n_bootstrap", n_bootstrap, 2)
+    check_integer("n_bootstrap", n_bootstrap, 2)

@@ -23,8 +23,9 @@ from .._inference.regressors import Regressors
 from .._tables.encoding.alignment import check_same_rows
 from .._tables.encoding.problems import quoted
 from .._weights.balancing import BESIDE_A_REGRESSION
-from .._weights.diagnosis import collecting, short_name, warn
+from .._weights.diagnosis import short_name
 from .._weights.features import Features
+from .._weights.findings import gathering, warn
 from .._weights.fitting import column_limit, rows_needed
 from .._weights.inputs import check_row_count
 from .._weights.single_columns import column_label, numeric_column
@@ -116,7 +117,7 @@ def treatment_effect(
     outcomes = numeric_column("outcome", outcome)
     check_same_rows({"treatment": treatment, "outcome": outcome, "covariates": covariates})
     indicator, *names = treated_rows(treatment, treated)
-    with collecting() as messages:
+    with gathering() as messages:
         study = Study.encode(
             indicator.to_numpy(),
             covariates,
@@ -145,7 +146,7 @@ def treatment_effect(
     error = (error**2 + bridge.squared_bias) ** 0.5
     shift = correction - float(_signed_shares(study, fitted.unadjusted) @ residuals)
     found = review_study(study, fitted)
-    messages += restated_outcome(study, outcomes) + found.warnings
+    messages += restated_outcome(study, outcomes) + found.findings
     messages += moved_by_adjustments(fitted, shift, error)
     warn(messages)
     reach = np.ptp(outcome_limits(outcomes))
@@ -157,7 +158,7 @@ def treatment_effect(
         standard_error=error,
         unadjusted=float(_signed_shares(study, sample.weights) @ outcomes),
         weights=study.covariates.for_every_row(fitted.weights),
-        diagnosis=replace(found, warnings=tuple(messages)),
+        diagnosis=replace(found, findings=tuple(messages)),
         description=f"Effect on {outcome_name} of {treatment_name} = {short_name(names[0])} "
         f"against {short_name(names[1])}, {POPULATIONS[estimand]}",
         _freedom=freedom,

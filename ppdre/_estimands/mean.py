@@ -21,8 +21,9 @@ from .._inference.outcome import (
 from .._inference.regressors import Regressors
 from .._tables.encoding.alignment import check_same_rows
 from .._weights.balancing import BESIDE_A_REGRESSION
-from .._weights.diagnosis import Diagnosis, collecting, short_name, warn
+from .._weights.diagnosis import Diagnosis, short_name
 from .._weights.features import MEASURED_ROWS, Features, chunks
+from .._weights.findings import gathering, warn
 from .._weights.fitting import column_limit
 from .._weights.importance import fit_importance, review_importance
 from .._weights.inputs import TwoSamples
@@ -92,7 +93,7 @@ def target_mean(
     check_outcome_model(outcome_model)
     numbers = numeric_column("values", values)
     check_same_rows({"values": values, "source": source})
-    with collecting() as messages:
+    with gathering() as messages:
         samples = TwoSamples.encode(
             source,
             target,
@@ -106,7 +107,7 @@ def target_mean(
     rng = make_generator(random_state)
     fitted = fit_importance(samples, weighting, rng)
     found = review_importance(samples, fitted)
-    found = replace(found, warnings=(*messages, *found.warnings))
+    found = replace(found, findings=(*messages, *found.findings))
     name = short_name(column_label(values, "the values"))
     result, _ = weighted_mean(name, numbers, samples, fitted, found, outcome_model, rng)
     warn(result.diagnosis.warnings)
@@ -148,7 +149,7 @@ def weighted_mean(
         unadjusted=float(np.average(values, weights=source.weights)),
         weights=samples.source.for_every_row(fitted.weights),
         diagnosis=replace(
-            found, warnings=found.warnings + moved_by_adjustments(fitted, shift, error)
+            found, findings=found.findings + moved_by_adjustments(fitted, shift, error)
         ),
         description=f"Mean of {name} in the target",
         _freedom=freedom,

@@ -9,7 +9,7 @@ from .style import axes
 
 
 def dose_response(curve: DoseResponse, *, level: float = 0.95, ax: Axes | None = None) -> Axes:
-    """Draw a curve over the central 98% of the observed doses, with its band if it has one.
+    """Draw a curve over the central 98% of the observed doses, with its band.
 
     Curves drawn on the same `ax`, such as several quantiles, each get a colour and a legend entry.
     """
@@ -17,13 +17,12 @@ def dose_response(curve: DoseResponse, *, level: float = 0.95, ax: Axes | None =
     if low == high:
         low, high = curve.dose_range
     doses = np.linspace(low, high, 200)
-    band = curve.band(doses, level) if curve._has_band else None
+    band = curve.band(doses, level)
     ax = axes(ax)
     label = "mean" if curve.quantile is None else f"{curve.quantile:g} quantile"
-    label += "" if band is None else f", {100 * level:g}% pointwise band"
+    label += f", {100 * level:g}% pointwise band"
     (line,) = ax.plot(doses, curve(doses), label=label)
-    if band is not None:
-        ax.fill_between(doses, *band, color=line.get_color(), alpha=0.2, linewidth=0)
+    ax.fill_between(doses, *band, color=line.get_color(), alpha=0.2, linewidth=0)
     ax.set_xlabel(short_name(curve._names[0]), parse_math=False)
     ax.set_ylabel(short_name(curve._names[1]), parse_math=False)
     ax.legend(frameon=False)

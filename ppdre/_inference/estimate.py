@@ -8,7 +8,8 @@ from scipy import stats
 
 from .._core.checks import check_fraction
 from .._core.types import Floats, Integers
-from .._weights.diagnosis import Diagnosis, warning_lines
+from .._weights.diagnosis import Diagnosis
+from .._weights.findings import Fault, Finding, warning_lines
 from .._weights.weighting import FittedWeights
 
 NOTABLE_SHIFT = 0.25  # in standard errors
@@ -103,10 +104,11 @@ def outcome_limits(outcomes: Floats) -> tuple[float, float]:
     return (low, high) if np.isin(outcomes, [low, high]).all() else (-np.inf, np.inf)
 
 
-def moved_by_adjustments(fitted: FittedWeights, shift: float, error: float) -> tuple[str, ...]:
+def moved_by_adjustments(fitted: FittedWeights, shift: float, error: float) -> tuple[Finding, ...]:
     if not fitted.adjustments or abs(shift) <= NOTABLE_SHIFT * error:
         return ()
-    return (
+    text = (
         f"The estimate is moved by {rounded(shift, error)} through {fitted.adjustments}. That is "
-        "bias, which the interval does not cover: do without.",
+        "bias, which the interval does not cover: do without."
     )
+    return (Finding(Fault.ADJUSTED, text),)

@@ -11,6 +11,7 @@ from sklearn.utils.validation import has_fit_parameter
 from .._core.samples import Sample
 from .._core.types import Floats, Integers
 from .._tables.encoding.problems import listed
+from .._weights.findings import Fault, Finding
 from .._weights.fitting import draw_seed
 from .._weights.study import Study
 from .ridge import Ridge
@@ -32,7 +33,7 @@ def check_outcome_model(model: object) -> None:
         )
 
 
-def restated_outcome(study: Study, outcomes: Floats) -> tuple[str, ...]:
+def restated_outcome(study: Study, outcomes: Floats) -> tuple[Finding, ...]:
     """Warn of covariates that add up to the outcome, as weights before and after do to a gain."""
     stride = slice(None, None, 1 + len(outcomes) // CHECKED_ROWS)
     rows, values = (
@@ -46,10 +47,11 @@ def restated_outcome(study: Study, outcomes: Floats) -> tuple[str, ...]:
     if np.linalg.norm(values - scaled @ slopes) > EXACT_FIT:
         return ()
     names = np.array(study.encoder.encoded_names)[np.abs(slopes) > 0.1 * np.abs(slopes).max()]
-    return (
+    text = (
         f"The outcome follows from {listed(names)} almost exactly, which leaves no room for an "
-        "effect. Leave out every covariate that was measured after the treatment.",
+        "effect. Leave out every covariate that was measured after the treatment."
     )
+    return (Finding(Fault.OUTCOME, text),)
 
 
 def fold_numbers(

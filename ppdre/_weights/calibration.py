@@ -12,7 +12,8 @@ from .._tables.encoding.alignment import check_same_rows
 from .._tables.encoding.frames import as_grid
 from .._tables.encoding.problems import listed
 from .balancing import raked
-from .diagnosis import advised, uneven_weights, warn
+from .diagnosis import uneven_weights
+from .findings import advised, warn
 from .inputs import check_row_count
 from .margins import Margin, Margins, read_margins
 from .measures import effective_sample_size

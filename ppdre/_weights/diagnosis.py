@@ -1,19 +1,20 @@
 """The report on a set of weights, and the warnings that every kind of weights can get."""
 
-import textwrap
-import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
 from .._core.types import Floats
-from .._tables.encoding import OverlapWarning
 from .._tables.encoding.problems import quoted
 from .coverage import FALSE_ALARM
+from .findings import Fault, Finding, gathering
+from .findings import warn as warn
+from .findings import warning_lines as warning_lines
 from .measures import chance_gaps, pareto_limit, pareto_shape
 
 BALANCED = 0.1  # the customary bound on a standardised mean difference
@@ -60,9 +61,20 @@ class Diagnosis:
     pareto_k: float
     uncovered: float
     balance: pd.DataFrame
-    warnings: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
     measure: str = "standardised mean difference (source − target)"
     arms: pd.DataFrame | None = None
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(map(str, self.findings)))
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return a copy of `balance`."""
+        return self.balance.copy()
+
+    def _with(self, *found: Finding) -> Self:
+        return replace(self, findings=(*self.findings, *found))
 
     def __repr__(self) -> str:
         size, n_rows = self.effective_sample_size, self.n_source
@@ -81,10 +93,6 @@ class Diagnosis:
             *warning_lines(self.warnings),
         ]
         return "\n".join(lines)
-
-
-def warning_lines(messages: Iterable[str]) -> list[str]:
-    return [f"\n{textwrap.fill(f'Warning: {text}', 88)}" for text in messages]
 
 
 def balance_table(names: list[str], before: Floats, after: Floats, outside: Floats) -> pd.DataFrame:
@@ -110,23 +118,25 @@ def short_name(name: str) -> str:
 
 def uneven_weights(
     rows: str, size: float, even_size: float, weights: Floats | None = None
-) -> Iterator[str]:
+) -> Iterator[Finding]:
     """`even_size` is what the `rows` would count for unweighted. `weights` get a tail check."""
     if size < LOW_EFFECTIVE_SHARE * even_size:
-        yield (
+        yield Finding(
+            Fault.FEW_ROWS,
             f"Poor overlap: a few rows carry most of the weight, so the {rows} count for about "
-            f"{size:,.0f} and weighted results will be noisy."
+            f"{size:,.0f} and weighted results will be noisy.",
         )
     elif weights is not None and size < even_size / 2:
         shape, limit = pareto_shape(weights), pareto_limit(len(weights))
         if shape > limit:
-            yield (
+            yield Finding(
+                Fault.HEAVY_TAIL,
                 f"The weights have a heavy tail (Pareto k {shape:.2f}, above {limit:.2f}), a "
-                "sign of poor overlap: a single row can swing a weighted result."
+                "sign of poor overlap: a single row can swing a weighted result.",
             )
 
 
-def poor_balance(after: pd.Series, noise: float, rows: Floats, problem: str) -> Iterator[str]:
+def poor_balance(after: pd.Series, noise: float, rows: Floats, problem: str) -> Iterator[Finding]:
     """`noise` is the standard error of an entry of `after`, which has one for each column."""
     left, limit = after.abs(), max(BALANCED, noise * stats.norm.isf(FALSE_ALARM / 2 / len(after)))
     if BALANCED < left.max() <= limit and np.sum((left / noise) ** 2) > chance_gaps(
@@ -134,16 +144,12 @@ def poor_balance(after: pd.Series, noise: float, rows: Floats, problem: str) -> 
     ):
         limit = BALANCED  # no single gap is beyond chance, but together they are
     if left.max() > limit:
-        yield (
+        yield Finding(
+            Fault.IMBALANCE,
             f"The weights leave {problem} {worst(left[left > limit], '.2f')}. Results that depend "
             "on these columns stay biased. Use balanced weights, neither clipped nor tempered; if "
-            "these are such weights, the overlap is poor."
+            "these are such weights, the overlap is poor.",
         )
-
-
-def advised(remedy: str, *problems: str) -> tuple[str, ...]:
-    """The problems have one remedy, so the first carries it."""
-    return tuple(f"{text} {remedy}" for text in problems[:1]) + problems[1:]
 
 
 def worst(values: pd.Series, style: str) -> str:
@@ -155,19 +161,7 @@ def worst(values: pd.Series, style: str) -> str:
 
 @contextmanager
 def collecting() -> Iterator[list[str]]:
-    """Hold back overlap warnings, such as the encoder's, so that they can join a diagnosis."""
     messages: list[str] = []
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", OverlapWarning)
+    with gathering() as found:
         yield messages
-    for warning in caught:
-        if issubclass(warning.category, OverlapWarning):
-            messages.append(str(warning.message))
-        else:
-            warnings.warn(warning.message, stacklevel=4)
-
-
-def warn(messages: Iterable[str]) -> None:
-    """Call it from a public function, so that each warning points at that function's caller."""
-    for message in messages:
-        warnings.warn(message, OverlapWarning, stacklevel=3)
+    messages += map(str, found)

@@ -9,8 +9,9 @@ from .._core.checks import make_generator
 from .._core.types import Floats, Groups, Seed, Table
 from ..interface import RatioEstimator
 from ..normalization import normalized
-from .diagnosis import Diagnosis, warn
+from .diagnosis import Diagnosis
 from .features import Features
+from .findings import warn
 from .fitting import FittedRatio, accept_tables, column_limit, rows_needed
 from .inputs import TwoSamples
 from .measures import independent_rows
@@ -22,7 +23,7 @@ def importance_weights(
     source: Table,
     target: Table,
     *,
-    balance: Balance = "auto",
+    balance: Balance = True,
     source_weight: ArrayLike | None = None,
     target_weight: ArrayLike | None = None,
     groups: Groups | None = None,
@@ -43,9 +44,9 @@ def importance_weights(
     ----------
     source, target : array or DataFrame
         Two samples of the same columns. DataFrames are matched by column name.
-    balance : "auto", bool or list of columns
-        "auto" balances unless an `estimator` is given. False gives the plain ratio. A list
-        balances too, and matches those columns' means or shares exactly.
+    balance : bool or list of columns
+        False gives the plain ratio. A list balances, and also matches those columns' means or
+        shares exactly.
     source_weight, target_weight : array, optional
         Design weights, such as a survey's. The result includes `source_weight`.
     groups : pair of arrays, optional

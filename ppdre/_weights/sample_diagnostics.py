@@ -14,15 +14,13 @@ from ..interface import MIN_ROWS
 from .coverage import Coverage, Scores
 from .diagnosis import (
     Diagnosis,
-    advised,
     balance_table,
-    collecting,
     largest_weights,
     poor_balance,
     uneven_weights,
-    warn,
     worst,
 )
+from .findings import Fault, Finding, advised, gathering, warn
 from .inputs import Rows, TwoSamples
 from .measures import effective_sample_size, mean_gaps, pareto_shape
 
@@ -64,7 +62,7 @@ def diagnose(
     OverlapWarning
         Once for each entry of `Diagnosis.warnings`.
     """
-    with collecting() as messages:
+    with gathering() as early:
         samples = TwoSamples.encode(
             source,
             target,
@@ -76,7 +74,7 @@ def diagnose(
         )
     samples.check_row_counts(MIN_ROWS)
     found = examine_samples(samples, given_weights(weights, samples.source, {"source": source}))
-    found = replace(found, warnings=(*messages, *found.warnings))
+    found = replace(found, findings=(*early, *found.findings))
     warn(found.warnings)
     return found
 
@@ -114,7 +112,7 @@ def examine_samples(samples: TwoSamples, weights: Floats, *, forest: bool = True
         pareto_k=tail,
         uncovered=coverage.uncovered,
         balance=balance,
-        warnings=advised(
+        findings=advised(
             REMEDY,
             *_poor_coverage(coverage, balance["outside"]),
             *uneven_weights(f"{len(source):,} rows", size, even_size, weights),
@@ -123,11 +121,12 @@ def examine_samples(samples: TwoSamples, weights: Floats, *, forest: bool = True
     )
 
 
-def _poor_coverage(coverage: Coverage, outside: pd.Series) -> Iterator[str]:
+def _poor_coverage(coverage: Coverage, outside: pd.Series) -> Iterator[Finding]:
     if coverage.lacking:
         columns = worst(outside[coverage.alarming], ".0%")
         where = f" The target has values that the source never reaches in {columns}."
-        yield (
+        yield Finding(
+            Fault.UNCOVERED,
             f"Poor overlap: about {coverage.lacking:.0%} of the target's rows are unlike almost "
-            f"every source row, and no weights can stand in for them.{where * bool(columns)}"
+            f"every source row, and no weights can stand in for them.{where * bool(columns)}",
         )

@@ -11,8 +11,9 @@ from .._core.samples import Sample, SamplePair
 from .._core.types import Floats, Seed, Table
 from ..interface import RatioEstimator
 from ..normalization import normalized
-from .diagnosis import Diagnosis, warn
+from .diagnosis import Diagnosis
 from .features import Features, Kind
+from .findings import warn
 from .fitting import FittedRatio, column_limit, draw_seed, rows_needed
 from .inputs import check_row_count
 from .measures import independent_rows
@@ -28,7 +29,7 @@ def stabilized_weights(
     treatment: Table,
     covariates: Table,
     *,
-    balance: Balance = "auto",
+    balance: Balance = True,
     sample_weight: ArrayLike | None = None,
     groups: ArrayLike | None = None,
     estimator: RatioEstimator | None = None,

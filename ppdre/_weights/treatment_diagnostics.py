@@ -14,15 +14,13 @@ from ..interface import MIN_ROWS
 from .coverage import Coverage, Scores
 from .diagnosis import (
     Diagnosis,
-    advised,
     balance_table,
-    collecting,
     largest_weights,
     poor_balance,
     uneven_weights,
-    warn,
     worst,
 )
+from .findings import Fault, Finding, advised, gathering, warn
 from .inputs import check_row_count
 from .measures import correlations, effective_sample_size, largest, mean_gaps, pareto_shape
 from .sample_diagnostics import given_weights
@@ -69,7 +67,7 @@ def diagnose_treatment(
     OverlapWarning
         Once for each entry of `Diagnosis.warnings`.
     """
-    with collecting() as messages:
+    with gathering() as early:
         study = Study.encode(
             treatment,
             covariates,
@@ -84,7 +82,7 @@ def diagnose_treatment(
         if not scaled[rows].any():
             raise ValueError(f"weights is zero in every row with the treatment {quoted(name)}.")
     found = examine_study(study, scaled)
-    found = replace(found, warnings=(*messages, *found.warnings))
+    found = replace(found, findings=(*early, *found.findings))
     warn(found.warnings)
     return found
 
@@ -141,7 +139,7 @@ def examine_study(study: Study, weights: Floats, *, forest: bool = True) -> Diag
         pareto_k=tail,
         uncovered=uncovered,
         balance=balance,
-        warnings=advised(remedy, *messages),
+        findings=advised(remedy, *messages),
         measure=measure,
         arms=arms,
     )
@@ -179,15 +177,16 @@ def _dose_coverage(study: Study, forest: bool) -> Coverage:
     return Coverage.measure(seen, every, Scores.measure(seen, every, N_TREES) if forest else None)
 
 
-def _unseen_doses(coverage: Coverage) -> Iterator[str]:
+def _unseen_doses(coverage: Coverage) -> Iterator[Finding]:
     if coverage.lacking:
-        yield (
+        yield Finding(
+            Fault.UNCOVERED,
             f"Poor overlap: about {coverage.lacking:.0%} of the pairings of a dose with a row are "
-            f"unlike any that was observed, and no weights can stand in for them."
+            f"unlike any that was observed, and no weights can stand in for them.",
         )
 
 
-def _unseen_arms(study: Study, coverages: list[Coverage]) -> Iterator[str]:
+def _unseen_arms(study: Study, coverages: list[Coverage]) -> Iterator[Finding]:
     arm = int(np.argmax([coverage.lacking for coverage in coverages]))
     if share := coverages[arm].lacking:
         alarming = np.max([c.outside * c.alarming for c in coverages], axis=0)
@@ -195,8 +194,9 @@ def _unseen_arms(study: Study, coverages: list[Coverage]) -> Iterator[str]:
         columns = worst(outside[outside > 0], ".0%")
         verdict = "No" if share > NO_OVERLAP else "Poor"
         where = f" One arm has values that another never reaches in {columns}."
-        yield (
+        yield Finding(
+            Fault.UNCOVERED,
             f"{verdict} overlap: about {share:.0%} of the other rows are "
             f"unlike almost every row given {quoted(study.arm_names[arm])}, and no weights can "
-            f"stand in for them.{where * bool(columns)}"
+            f"stand in for them.{where * bool(columns)}",
         )

@@ -13,12 +13,13 @@ from .._tables.encoding.problems import listed
 from ..interface import RatioEstimator
 from ..normalization import normalized
 from .balancing import STRENGTHS, balanced, raked
-from .diagnosis import BALANCED, Diagnosis, advised, uneven_weights, worst
+from .diagnosis import BALANCED, Diagnosis, uneven_weights, worst
+from .findings import Fault, Finding, advised
 from .fitting import rows_needed
 from .inputs import Rows
 from .measures import effective_sample_size
 
-Balance: TypeAlias = bool | str | Sequence[str | int]
+Balance: TypeAlias = bool | Sequence[str | int]
 MUCH_SEPARATED = 0.25
 
 
@@ -30,7 +31,7 @@ class Weighting:
     cross_fit: int | None = None
     clip: float | None = None
     temper: float = 1.0
-    balance: Balance = "auto"
+    balance: Balance = True
     strengths: tuple[float, ...] = STRENGTHS
 
     def __post_init__(self) -> None:
@@ -42,25 +43,22 @@ class Weighting:
             )
         if not (isinstance(self.temper, Real) and 0 <= self.temper <= 1):
             raise ValueError(f"temper must be a number from 0 to 1; got {self.temper!r}.")
-        if isinstance(self.balance, str):
-            known = self.balance == "auto"
-        else:
-            known = isinstance(self.balance, bool | np.bool_) or np.iterable(self.balance)
-        if not known:
+        if isinstance(self.balance, str) and self.balance == "auto":
+            object.__setattr__(self, "balance", True)  # until compare's default has changed
+        listing = np.iterable(self.balance) and not isinstance(self.balance, str)
+        if not (listing or isinstance(self.balance, bool | np.bool_)):
             raise ValueError(
-                f'balance must be "auto", True, False or a list of columns; got {self.balance!r}.'
+                f"balance must be True, False or a list of columns; got {self.balance!r}."
             )
 
     @property
     def balances(self) -> bool:
-        if isinstance(self.balance, str):
-            return self.estimator is None
         return np.iterable(self.balance) or bool(self.balance)
 
     @property
     def exact(self) -> list[str | int]:
         """The columns to balance exactly."""
-        return [] if isinstance(self.balance, str | bool | np.bool_) else list(self.balance)
+        return [] if isinstance(self.balance, bool | np.bool_) else list(self.balance)
 
     def exact_columns(self, encoder: TableEncoder) -> list[int]:
         """Return the positions, among the encoded columns, of those to balance exactly."""
@@ -120,22 +118,24 @@ class FittedWeights:
         Balanced weights pass a check of means almost by construction, and clipped ones a check of
         their spread, so the plain ratio is looked at too.
         """
-        messages = list(found.warnings)
+        findings = list(found.findings)
         if self.separated > MUCH_SEPARATED:  # all else follows from this
-            messages = [text for text in messages if "no weights can" in text][:1] or [
+            apart = Finding(
+                Fault.UNCOVERED,
                 f"Poor overlap: the ratio tells about {self.separated:.0%} of the rows apart from "
                 f"every row that they are compared with, and no weights can make up for that. "
-                f"{remedy}"
-            ]
-        elif found.arms is None and not any("count for about" in text for text in messages):
+                f"{remedy}",
+            )
+            findings = [next((each for each in findings if each.kind is Fault.UNCOVERED), apart)]
+        elif found.arms is None and all(each.kind is not Fault.FEW_ROWS for each in findings):
             sample = self.rows.sample
             size, even_size = (
                 effective_sample_size(w, sample.groups) for w in (self.plain, sample.weights)
             )
             rows = f"{len(sample):,} rows, by the plain ratio,"
             uneven = uneven_weights(rows, size, even_size)
-            messages += uneven if messages else advised(remedy, *uneven)
-        return replace(found, warnings=(*messages, *self._bias_left(found, gaps)))
+            findings += uneven if findings else advised(remedy, *uneven)
+        return replace(found, findings=(*findings, *self._bias_left(found, gaps)))
 
     @property
     def adjustments(self) -> str:
@@ -145,11 +145,12 @@ class FittedWeights:
         used = {"tempering": self.weighting.temper != 1, "clipping": self.weighting.clip}
         return " and ".join(name for name, value in used.items() if value)
 
-    def _bias_left(self, found: Diagnosis, gaps: Callable[[Floats], Floats]) -> Iterator[str]:
+    def _bias_left(self, found: Diagnosis, gaps: Callable[[Floats], Floats]) -> Iterator[Finding]:
         if not (options := self.adjustments):
             return
         if self.weighting.exact:
-            yield f"The exact balance of {listed(self.weighting.exact)} is undone by {options}."
+            exact = listed(self.weighting.exact)
+            yield Finding(Fault.ADJUSTED, f"The exact balance of {exact} is undone by {options}.")
         with np.errstate(invalid="ignore"):
             moved = (found.balance["after"] - gaps(self.unadjusted)).abs().fillna(0)
         log_ratio = np.log(self.plain / self.rows.sample.weights)
@@ -157,10 +158,11 @@ class FittedWeights:
         bias = max(float(np.linalg.norm(moved)), along_ratio / max(log_ratio.std(), 1e-3))
         if bias > BALANCED:
             columns = worst(moved[moved >= moved.max() / 2], ".2f")
-            yield (
+            yield Finding(
+                Fault.ADJUSTED,
                 f"The weights are biased by {options}, which can move a weighted mean by about "
                 f"{bias:.2f} standard deviations, most of all in {columns}. That hides poor "
-                "overlap and does not mend it: for an estimate, do without."
+                "overlap and does not mend it: for an estimate, do without.",
             )
 
 

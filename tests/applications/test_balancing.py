@@ -59,9 +59,10 @@ def test_many_shifts_too_weak_for_the_ratio_are_balanced(rng, constant):
     assert weights @ curved[0] / 500 == pytest.approx(curved[1].mean(), abs=0.05)
 
 
-def test_an_estimator_of_ones_own_is_not_balanced_unless_asked(rng, constant):
+def test_an_estimator_of_ones_own_is_balanced_unless_told_not_to(rng, constant):
     source, target = rng.normal(size=(2, 100))
-    assert (importance_weights(source, target, estimator=constant) == 1).all()
+    assert np.ptp(importance_weights(source, target, estimator=constant)) > 0
+    assert (importance_weights(source, target, estimator=constant, balance=False) == 1).all()
 
 
 def test_listed_columns_are_balanced_exactly(customers, normals):

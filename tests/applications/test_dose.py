@@ -79,7 +79,7 @@ def test_the_band_covers_the_truth_without_being_wide(rng, normals):
 
 
 def test_the_band_needs_no_refit_of_the_weights(rng, spy):
-    for quantile, n_bootstrap in ((None, 0), (None, 50), (0.5, 0)):
+    for quantile, n_bootstrap in ((None, 50), (0.5, 20)):
         spy.fits.clear()
         curve = dose_response(
             *confounded(rng, 200), quantile, estimator=spy, n_bootstrap=n_bootstrap
@@ -157,8 +157,7 @@ def test_calling_keeps_the_shape_and_warns_beyond_the_data(rng):
         assert curve(99) == curve(treatment.max())
     with pytest.raises(ValueError, match="doses is missing"):
         curve(np.nan)
-    with pytest.raises(ValueError, match="n_bootstrap"):
-        curve.band(0)
+    assert curve.band(0)[0] < curve(0) < curve.band(0)[1]
 
 
 @pytest.mark.parametrize(
@@ -166,7 +165,7 @@ def test_calling_keeps_the_shape_and_warns_beyond_the_data(rng):
     [
         ({"quantile": 50}, "quantile"),
         ({"n_knots": 1}, "n_knots"),
-        ({"n_bootstrap": 1}, "n_bootstrap"),
+        ({"n_bootstrap": 0}, "n_bootstrap"),
         ({"weights": None}, "either covariates"),
         ({"covariates": np.arange(30.0)}, "not both"),
         ({"clip": 5}, "do not apply"),

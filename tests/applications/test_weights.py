@@ -58,7 +58,9 @@ def test_unbalanced_weights_are_the_ratio_of_the_model_with_that_seed(customers)
 
 def test_the_fitted_model_takes_the_users_table(customers, normals):
     source, target = customers(200), customers(200, 0.5)
-    fitted = fit_importance(TwoSamples.encode(source, target, **RAISE), Weighting(normals), 0)
+    fitted = fit_importance(
+        TwoSamples.encode(source, target, **RAISE), Weighting(normals, balance=False), 0
+    )
     (model,) = fitted.estimators
     assert normalized(model.predict_log(source.iloc[:, ::-1])) == pytest.approx(fitted.weights)
     assert "plan=plus" in model.get_feature_names_out()
@@ -75,8 +77,10 @@ def test_an_estimator_keeps_its_own_seed(rng, normals, own, used):
 def test_cross_fitting_weights_each_row_by_a_model_that_has_not_seen_it(rng, memorizer):
     source, target = rng.normal(size=(2, 200))
     with pytest.warns(OverlapWarning):
-        assert np.ptp(importance_weights(source, target, estimator=memorizer)) == 0
-    weights = importance_weights(source, target, estimator=memorizer, cross_fit=4, random_state=0)
+        assert np.ptp(importance_weights(source, target, estimator=memorizer, balance=False)) == 0
+    weights = importance_weights(
+        source, target, estimator=memorizer, balance=False, cross_fit=4, random_state=0
+    )
     assert 0.35 < np.mean(weights > 1) < 0.65
 
 
@@ -92,9 +96,9 @@ def test_no_held_out_treatment_is_trained_on(rng, spy):
 @pytest.mark.filterwarnings("ignore::ppdre.OverlapWarning")
 def test_tempering_comes_before_clipping(rng, normals):
     source, target = rng.normal(size=500), rng.normal(1, size=500)
-    plain = importance_weights(source, target, estimator=normals)
-    tempered = importance_weights(source, target, estimator=normals, temper=0.5)
-    both = importance_weights(source, target, estimator=normals, temper=0.5, clip=2)
+    plain = importance_weights(source, target, estimator=normals, balance=False)
+    tempered = importance_weights(source, target, estimator=normals, balance=False, temper=0.5)
+    both = importance_weights(source, target, estimator=normals, balance=False, temper=0.5, clip=2)
     assert tempered == pytest.approx(plain**0.5 / np.mean(plain**0.5))
     assert both == pytest.approx(clipped(tempered, 2))
     assert both.max() == 2
