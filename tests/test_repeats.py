@@ -1,15 +1,12 @@
-"""Copies of rows give one warning, and rows that repeat by chance give none."""
-
-import warnings
+"""Copies of a row count as one unit, and rows that repeat by chance do not."""
 
 import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import ppdre
-from ppdre._tables.repeats import unexplained_copies
+from ppdre._tables.repeats import Copies
 from ppdre.baselines import GaussianPlugIn
 
 
@@ -30,15 +27,26 @@ def many_answers(rng, n_rows):
     return rng.integers(4, size=(n_rows, 15)).astype(float)
 
 
+def grouped_rows(*samples):
+    found = Copies.find(*samples)
+    return found.counts[:, found.grouped].sum()
+
+
 @pytest.mark.parametrize("draw", [measurements, customers, one_column, many_answers])
-@pytest.mark.parametrize(("times", "n_other"), [(2, 400), (5, 1000), (5, 100), (20, 5000)])
-def test_copies_are_counted(draw, times, n_other):
+@pytest.mark.parametrize(
+    ("n_copied", "times", "n_other"), [(200, 2, 400), (200, 5, 100), (200, 20, 5000), (2, 9, 200)]
+)
+def test_copies_are_found_at_any_share(draw, n_copied, times, n_other):
     rng = np.random.default_rng(0)
     rows, other = draw(rng, 200), draw(rng, n_other)
-    assert unexplained_copies(rng.permutation(np.repeat(rows, times, 0)), other) == 200 * (
-        times - 1
-    )
-    assert unexplained_copies(rows, other) == 0
+    copied = rng.permutation(np.vstack([rows, *[rows[:n_copied]] * (times - 1)]))
+    assert grouped_rows(copied, other) == grouped_rows(copied) == n_copied * times
+    assert grouped_rows(rows, other) == 0
+
+
+def test_copies_that_were_dealt_at_random_stay_apart():
+    rng = np.random.default_rng(0)
+    assert grouped_rows(*np.split(rng.permutation(measurements(rng, 300).repeat(3, 0)), 2)) == 0
 
 
 @given(
@@ -60,45 +68,35 @@ def test_discrete_columns_explain_their_repeats(width, n_values, correlation, sh
         return np.column_stack([rows, np.full(n_rows, 2020.0 + mean)])
 
     first, second = draw(sizes[0], 0), draw(sizes[1], shift)
-    assert unexplained_copies(first, second) == unexplained_copies(second, first) == 0
-    assert unexplained_copies(first, None) == 0
+    assert grouped_rows(first, second) <= 10
+    assert grouped_rows(first) <= 10
 
 
 def test_a_common_row_is_no_copy():
     rng = np.random.default_rng(0)
     first, second = (measurements(rng, 500) * (rng.random((500, 1)) < 0.5) for _ in range(2))
-    assert unexplained_copies(first, second) == unexplained_copies(first, None) == 0
+    assert grouped_rows(first, second) == grouped_rows(first) == 0
+
+
+@pytest.mark.parametrize("function", [np.square, np.sin, lambda x: np.eye(200)[x]])
+def test_a_function_of_a_label_is_no_copy(function):
+    labels = np.random.default_rng(0).integers(200, size=2000)
+    assert grouped_rows(np.column_stack([labels, function(labels)]).astype(float)) == 0
 
 
 UNITS = np.repeat(np.arange(60), 4)
-FIRST, SECOND = (
-    pd.DataFrame(measurements(np.random.default_rng(seed), 60)[UNITS], columns=list("abc"))
-    for seed in (0, 1)
-)
+FIRST, SECOND = (measurements(np.random.default_rng(seed), 60)[UNITS] for seed in (0, 1))
 PAIR = (UNITS, UNITS + 60)
 QUICK = {"estimator": GaussianPlugIn(), "random_state": 0}
 CALLS = {
-    "fit": (lambda **given: GaussianPlugIn().fit(FIRST, SECOND, **given), PAIR),
-    "weights": (
-        lambda **given: ppdre.importance_weights(FIRST, SECOND, cross_fit=3, **QUICK, **given),
-        PAIR,
-    ),
-    "test": (lambda **given: ppdre.two_sample_test(FIRST, SECOND, **QUICK, **given), PAIR),
-    "divergence": (lambda **given: ppdre.kl_divergence(FIRST, SECOND, **QUICK, **given), PAIR),
-    "stabilized": (
-        lambda **given: ppdre.stabilized_weights(SECOND["a"], FIRST, **QUICK, **given),
+    "information": (
+        lambda **given: ppdre.mutual_information(FIRST, SECOND, **QUICK, **given).estimate,
         UNITS,
     ),
 }
 
 
 @pytest.mark.parametrize("name", CALLS)
-def test_each_call_warns_once_unless_it_has_groups(name):
+def test_each_call_treats_copies_as_groups(name):
     call, groups = CALLS[name]
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        call()
-        call(groups=groups)
-    (message,) = [str(w.message) for w in caught if "Repeated rows" in str(w.message)]
-    assert "180 of the 240 rows" in message
-    assert "groups=" in message
+    assert np.array_equal(call(), call(groups=groups))

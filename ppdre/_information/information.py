@@ -12,7 +12,7 @@ from .._core.samples import SamplePair
 from .._core.types import Groups, Seed, Table
 from .._estimators.logistic import LogisticPPDRE, UnshrunkPPDRE
 from .._tables.encoding.problems import OverlapWarning
-from .._tables.repeats import warn_of_repeats
+from .._tables.repeats import grouped_sample
 from .._weights.fitting import column_limit, fit_copy, rows_needed
 from .._weights.inputs import TwoSamples, check_row_count, encode_together, one_sample
 from ..interface import RatioEstimator
@@ -125,10 +125,9 @@ def mutual_information(
     check_integer("cross_fit", cross_fit, 2)
     tables = {"x": x, "y": y}
     (_, xs), (_, ys) = encode_together(tables, missing, identifiers, column_limit(estimator))
-    if groups is None:
-        warn_of_repeats({"the sample": np.column_stack([xs, ys])})
     rows = one_sample(x, "x", xs, sample_weight, groups)
-    first, second = rows.sample, ys[rows.kept]
+    second = ys[rows.kept]
+    first = grouped_sample(rows.sample, second)
     check_row_count("x", len(first), rows_needed(cross_fit))
     rng = make_generator(random_state)
     pair = permuted_pair(first.rows, second, rng, weights=first.weights, groups=first.groups)

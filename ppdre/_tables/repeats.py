@@ -1,36 +1,29 @@
-"""Notices rows that are copies of others. Split across folds, copies pass for a shift.
+"""Finds rows that are copies of others. Split across folds, copies pass for a shift.
 
-Rows also repeat by chance, where columns have few values. Such repeats turn up in the other sample
-too, or remain when each column is shuffled on its own, or lie in a crowded region that the other
-sample lacks. Only copies with none of these signs are reported.
+Rows also repeat by chance, where columns have few values. Such rows have close neighbours, and turn
+up in the other sample too. Equal rows with neither sign are copies, and become one group.
 """
 
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from .._core.samples import Sample, SamplePair
 from .._core.types import Floats, Integers
-from .encoding.recognition import FEW_LEVELS
-
-MIN_COPIED_SHARE = 0.15
-MIN_OWN_SHARE = 0.1
-MIN_REPEATED_ROWS = 10
-MIN_MEASUREMENTS = 50
-EXPLAINED_SHARE = 1 / 3
-CELLS_PER_BATCH = 100_000
 
 _checked = ContextVar("checked", default=False)
 
 
 @contextmanager
 def repeats_checked() -> Iterator[None]:
-    """For fits on parts of tables that were checked as a whole, so that they warn only once."""
+    """For fits on parts of tables whose copies were grouped as a whole."""
     token = _checked.set(True)
     try:
         yield
@@ -38,120 +31,166 @@ def repeats_checked() -> Iterator[None]:
         _checked.reset(token)
 
 
-def warn_of_repeats(samples: Mapping[str, Floats]) -> None:
-    """Warn once about one sample of encoded rows, or two. Call it only if there are no groups."""
-    if _checked.get():
-        return
-    found = []
-    for role, rows in samples.items():
-        other = next((samples[name] for name in samples if name != role), None)
-        if n_copies := unexplained_copies(rows, other):
-            found.append(f"{n_copies:,} of the {len(rows):,} rows of {role}")
-    if found:
-        warnings.warn(
-            f"Repeated rows: {' and '.join(found)} are exact copies of others, far more than the "
-            "columns' values explain. Copies count as fresh evidence, which can show a shift or a "
-            "dependence that is not there. Remove them, or pass groups= with one label for all "
-            "rows of the same unit.",
-            stacklevel=4,
-        )
+def grouped_pair(pair: SamplePair) -> SamplePair:
+    """Give the copies of a row one group, unless the samples have groups or no copies."""
+    if _checked.get() or pair.groups is not None:
+        return pair
+    found = Copies.find(pair.numerator.rows, pair.denominator.rows)
+    if not found.grouped.any():
+        return pair
+    groups = np.split(found.groups, [len(pair.numerator)])
+    return SamplePair(*(replace(s, groups=own) for s, own in zip(pair, groups, strict=True)))
 
 
-def unexplained_copies(rows: Floats, other: Floats | None) -> int:
-    """Return the number of rows that repeat an earlier one, or 0 if chance may account for them."""
-    keys = _keys(rows)
-    _, counts = np.unique(keys, return_counts=True)
-    n_copies = len(rows) - len(counts)
-    if n_copies < MIN_COPIED_SHARE * len(rows) or np.sum(counts > 1) < MIN_REPEATED_ROWS:
-        return 0
-    # A constant, such as the year, would keep every row from recurring in the other sample.
-    varying = np.ptp(rows, axis=0) > 0
-    if other is not None:
-        if not _keep_to_their_sample(_keys(rows, varying), _keys(other, varying)):
-            return 0
-        if any(_is_measured(rows[:, j], other[:, j], len(counts)) for j in np.flatnonzero(varying)):
-            return n_copies
-    columns = _codes(rows if other is None else np.vstack([rows, other]), varying)
-    # With no second sample, dependent columns of few values cannot be told from copies.
-    if other is None and not any(
-        len(np.unique(rows[:, j])) > FEW_LEVELS and (len(columns) > 2 or (rows[:, j] % 1).any())
-        for j in np.flatnonzero(varying)
-    ):
-        return 0
-    rng = np.random.default_rng(0)
-    shuffled = np.column_stack([rng.permutation(codes[: len(rows)]) for codes in columns])
-    n_by_chance = len(rows) - len(np.unique(_keys(shuffled)))
-    if n_by_chance >= EXPLAINED_SHARE * n_copies:
-        return 0
-    _, firsts = np.unique(keys, return_index=True)
-    coded = np.column_stack(columns)
-    near = _have_near_misses(coded[firsts], coded[len(rows) :])
-    lonely = (counts - 1) * ~np.isin(_keys(coded[firsts]), _keys(coded[len(rows) :]))
-    return n_copies if lonely @ near < EXPLAINED_SHARE * lonely.sum() else 0
+def grouped_sample(sample: Sample, *beside: Floats) -> Sample:
+    """The same for one sample, whose rows continue in the arrays `beside` it."""
+    if sample.groups is not None:
+        return sample
+    found = Copies.find(np.column_stack([sample.rows, *beside]))
+    return replace(sample, groups=found.groups) if found.grouped.any() else sample
 
 
-def _keys(rows: NDArray[Any], used: NDArray[np.bool_] | bool = True) -> NDArray[np.uint64]:
-    """Hash each row's `used` columns, in one pass and with no copy of the table."""
-    factors = _factors(rows.shape[1]) * np.asarray(used, np.uint64)
-    batches = np.array_split(rows, rows.size // CELLS_PER_BATCH + 1)
-    return np.concatenate([_bits(batch) @ factors for batch in batches])
+@dataclass(frozen=True)
+class Copies:
+    """The sets of equal rows in one sample or two. `sets` has each row's, a sample at a time.
 
-
-def _factors(n_columns: int) -> NDArray[np.uint64]:
-    return np.random.default_rng(0).integers(2**64, size=n_columns, dtype=np.uint64) | np.uint64(1)
-
-
-def _bits(values: NDArray[Any]) -> NDArray[np.uint64]:
-    bits = np.asarray(values, float).view(np.uint64)
-    return bits ^ (bits >> np.uint64(32))  # a round number has only high bits
-
-
-def _keep_to_their_sample(own: NDArray[np.uint64], other: NDArray[np.uint64]) -> bool:
-    """Whether far more sets of equal rows lie wholly in `own` than if rows were dealt at random."""
-    sets, _ = pd.factorize(np.concatenate([own, other]))
-    sizes = np.bincount(sets)
-    wholly_own = np.bincount(sets[: len(own)], minlength=len(sizes)) == sizes
-    chance = (len(own) / len(sets)) ** sizes
-    expected = (sizes - 1) @ chance
-    excess = (sizes - 1) @ wholly_own - expected
-    noise = np.sqrt((sizes - 1.0) ** 2 @ (chance * (1 - chance)))
-    return bool(excess > max(3 * noise, MIN_OWN_SHARE * (len(own) - expected)))
-
-
-def _have_near_misses(distinct: Integers, other: Integers) -> NDArray[np.bool_]:
-    """Mark the rows that a row of their own sample, and none of `other`, equals but for one column.
-
-    A column that is nearly a key does not count: without it, any rows may be equal.
+    `counts` has a row for each sample and, like the masks, an entry for each set. A `stuck` set
+    dwarfs every set of the other sample. That is a shift, so it is not grouped.
     """
-    keys, other_keys = _keys(distinct), _keys(other)
-    in_own, in_other = np.zeros((2, len(distinct)), bool)
-    for j, factor in enumerate(_factors(distinct.shape[1])):
-        if 2 * len(np.unique(distinct[:, j])) < len(distinct):
-            rest = pd.Index(keys - _bits(distinct[:, j]) * factor)
-            in_own |= rest.duplicated(keep=False)
-            in_other |= rest.isin(other_keys - _bits(other[:, j]) * factor)
-    return np.asarray(in_own & ~in_other)
+
+    sets: Integers
+    counts: Integers
+    copied: NDArray[np.bool_]
+    stuck: NDArray[np.bool_]
+
+    @classmethod
+    def find(cls, *samples: Floats, dwarfing: float = 10) -> Self:
+        # A column such as the year of an export would keep every row from recurring.
+        varying = np.any([np.ptp(rows, axis=0) > 0 for rows in samples], axis=0)
+        sets = pd.factorize(np.concatenate([_hashes(rows, varying) for rows in samples]))[0]
+        by_sample = np.split(sets, np.cumsum([len(rows) for rows in samples[:-1]]))
+        counts = np.array([np.bincount(own, minlength=sets.max() + 1) for own in by_sample])
+        unexplained = np.zeros(counts.shape[1], bool)
+        for rows, own, sizes in zip(samples, by_sample, counts, strict=True):
+            if sizes.max() > 1:
+                present, firsts = np.unique(own, return_index=True)
+                unexplained[present] |= _beyond_chance(rows[firsts], sizes[present])
+        if len(samples) == 1:
+            return cls(sets, counts, unexplained, np.zeros_like(unexplained))
+        copied = _keep_to_their_sample(counts, unexplained)
+        n_rows = counts.sum(axis=1, keepdims=True)
+        largest = (counts * copied).max(axis=1, keepdims=True)[::-1]
+        stuck = (counts > np.maximum(np.sqrt(n_rows), dwarfing * largest)).any(axis=0)
+        return cls(sets, counts, copied, copied & stuck)
+
+    @property
+    def grouped(self) -> NDArray[np.bool_]:
+        return self.copied & ~self.stuck
+
+    @property
+    def groups(self) -> Integers:
+        alone = len(self.sets) + np.arange(len(self.sets))
+        return np.asarray(pd.factorize(np.where(self.grouped[self.sets], self.sets, alone))[0])
 
 
-def _is_measured(own: Floats, other: Floats, n_distinct_rows: int) -> bool:
-    """Whether the column is continuous, so that its values repeat only where whole rows do."""
-    values = np.unique(own)
-    among = values[(other.min() < values) & (values < other.max())]
-    if len(values) < 0.9 * n_distinct_rows or len(among) < MIN_MEASUREMENTS:
-        return False
-    return bool((among % 1).any() and np.isin(among, other).mean() < 0.02)
+def _hashes(rows: Floats, used: NDArray[np.bool_], cells: int = 100_000) -> NDArray[np.uint64]:
+    """Hash each row's `used` columns, so many `cells` at a time, with no copy of the table."""
+    factors = np.random.default_rng(0).integers(2**64, size=len(used), dtype=np.uint64)
+    factors = (factors | np.uint64(1)) * used
+    batches = np.array_split(rows, rows.size // cells + 1)
+    bits = (np.add(batch, 0, dtype=float).view(np.uint64) for batch in batches)  # −0 becomes 0
+    # A round number has only high bits.
+    return np.concatenate([(own ^ (own >> np.uint64(32))) @ factors for own in bits])
 
 
-def _codes(rows: Floats, varying: NDArray[np.bool_]) -> list[Integers]:
-    """Number each column's values. Neighbouring 0/1 columns that exclude each other are one."""
-    columns: list[Integers] = []
-    one_hot = False
-    for j in np.flatnonzero(varying):
-        ones = rows[:, j] == 1
-        binary = bool((ones | (rows[:, j] == 0)).all())
-        if one_hot and binary and not columns[-1][ones].any():
-            columns[-1][ones] = j + 1
+def _beyond_chance(
+    distinct: Floats, sizes: Integers, false_share: float = 0.1, fewest: int = 20
+) -> NDArray[np.bool_]:
+    """Mark the `distinct` rows that occur too often for how close their neighbours are.
+
+    Under `fewest` rows are the values of a discrete law. `false_share` is the false discovery rate.
+    """
+    if len(distinct) < fewest:
+        return np.zeros(len(distinct), bool)
+    closeness = _closeness(_telling_columns(distinct))
+    typical = np.mean(closeness > 0.75) / 2  # a row has a neighbour on each side
+    chances = np.where(sizes > 1, np.maximum(closeness, typical) ** (sizes - 1.0) / 2, 1)
+    # Measurements pile up at zero and at their bounds.
+    bounds = distinct.min(axis=0), distinct.max(axis=0)
+    piled = (distinct == 0) | (distinct == bounds[0]) | (distinct == bounds[1])
+    if not piled.all():
+        chances[piled.all(axis=1)] = 1
+    ordered = np.sort(chances)
+    passing = ordered[ordered <= false_share * np.arange(1, len(ordered) + 1) / len(ordered)]
+    found = chances <= passing.max(initial=-1)
+    # A copied row may happen to have a neighbour, so the majority decides for each size.
+    return np.asarray(found | (np.bincount(sizes, found) > np.bincount(sizes) / 2)[sizes])
+
+
+def _keep_to_their_sample(counts: Integers, suspect: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Mark the `suspect` sets, where sets as large mostly keep to one sample.
+
+    Rows that were dealt to the samples at random may be permuted, even if they are copies.
+    """
+    sizes, shares = counts.sum(axis=0), counts.sum(axis=1, keepdims=True) / counts.sum()
+    in_both = counts.all(axis=0)
+    seen, if_dealt = (
+        np.cumsum(np.bincount(sizes, values * (suspect | (sizes > 1) & in_both))[::-1])[::-1]
+        for values in (in_both, 1 - np.sum(shares**sizes, axis=0))
+    )
+    return np.asarray(suspect & (seen < if_dealt / 2)[sizes])
+
+
+def _telling_columns(distinct: Floats, examined_rows: int = 2000) -> list[tuple[Floats, bool]]:
+    """Return enough columns to tell the rows apart, the finest first, and whether each is a label.
+
+    A column that follows from these would hide every neighbour.
+    """
+    columns: list[tuple[Floats, bool]] = []
+    for j, values in enumerate(distinct.T):
+        ones = values == 1
+        binary = bool((ones | (values == 0)).all())
+        if binary and columns and columns[-1][1] and not columns[-1][0][ones].any():
+            columns[-1][0][ones] = j + 1  # one-hot levels are one column
         else:
-            columns.append(ones.astype(int) if binary else pd.factorize(rows[:, j])[0])
-        one_hot = binary
-    return columns
+            columns.append((values.astype(float) if binary else values, binary))
+    stride = 1 + len(distinct) // examined_rows
+    columns.sort(
+        key=lambda c: 0 if c[1] else np.ptp(c[0]) / _step(c[0][::stride]),
+        reverse=len(columns) > 2,  # or they may be a label and a function of it
+    )
+    kept, cells = [], np.zeros(len(distinct), np.intp)
+    for values, is_label in columns:
+        finer = pd.factorize(cells * len(cells) + pd.factorize(values)[0])[0]
+        if finer.max() > cells.max():
+            kept.append((values, is_label))
+        if (cells := finer).max() + 1 == len(cells):
+            break
+    return kept
+
+
+def _closeness(columns: list[tuple[Floats, bool]]) -> Floats:
+    """For each row, 1 over the steps to the nearest row that differs in just one column."""
+    hashes = [
+        pd.util.hash_array(pd.factorize(values)[0] * len(columns) + j)
+        for j, (values, _) in enumerate(columns)
+    ]
+    whole, closeness = np.sum(hashes, axis=0), np.zeros(len(hashes[0]))
+    for (values, is_label), own in zip(columns, hashes, strict=True):
+        rest = whole - own
+        order = np.lexsort((values, rest))
+        pairs = np.flatnonzero(rest[order[1:]] == rest[order[:-1]])
+        lower, upper = order[pairs], order[pairs + 1]
+        near = 1.0 if is_label else _step(values) / (values[upper] - values[lower])
+        for rows in (lower, upper):
+            closeness[rows] = np.maximum(closeness[rows], near)
+    return closeness
+
+
+def _step(values: Floats) -> float:
+    return float(np.diff(np.unique(values)).min(initial=np.inf))
+
+
+def warn_of_repeats(samples: dict[str, Floats]) -> None:
+    if not _checked.get() and Copies.find(*samples.values()).grouped.any():
+        warnings.warn("Repeated rows count as fresh evidence: pass groups=.", stacklevel=4)
