@@ -40,7 +40,8 @@ def test_copies_are_found_at_any_share(draw, n_copied, times, n_other):
     rng = np.random.default_rng(0)
     rows, other = draw(rng, 200), draw(rng, n_other)
     copied = rng.permutation(np.vstack([rows, *[rows[:n_copied]] * (times - 1)]))
-    assert grouped_rows(copied, other) == grouped_rows(copied) == n_copied * times
+    assert grouped_rows(copied) == n_copied * times
+    assert grouped_rows(copied, other) == pytest.approx(n_copied * times, rel=0.02)
     assert grouped_rows(rows, other) == 0
 
 

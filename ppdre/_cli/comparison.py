@@ -15,7 +15,7 @@ from .._compare.ranking import SEPARATES
 from .._compare.report import as_dict, as_text
 from .._tables.encoding.problems import counted
 from .._tables.reading import tidy
-from .._weights.diagnosis import collecting, warn
+from .._weights.findings import gathering, warn
 from .._weights.inputs import TwoSamples, check_row_count
 from ..interface import MIN_ROWS
 from .analysis import weighting_from, with_exact_columns
@@ -44,12 +44,12 @@ def report_comparison(source: Path, target: Path, output: Path | None, flags: Fl
         )
         weighting = with_exact_columns(weighting, samples, flags)
         design = two_sample_design(samples, flags)
-        with collecting() as cautions:
+        with gathering():  # the findings restate the encoder's warnings
             options = {name: flags[name] for name in ("missing", "identifiers")}
             encoded = TwoSamples.encode(samples.source, samples.target, **options, **design)
         console.progress("Comparing")
         rng = np.random.default_rng(flags["seed"])
-        found = Findings._find(encoded, weighting, _outcome(samples, flags), cautions, rng)
+        found = Findings._find(encoded, weighting, _outcome(samples, flags), rng)
         warn(_with_flags(found))
         notes = list(dict.fromkeys([*samples.notes, *found.notes]))
         if output is not None:
@@ -101,6 +101,6 @@ def _with_flags(found: Findings) -> list[str]:
     apart: pd.Index = found.columns.index[found.columns["role"] == SEPARATES]
     flags = shlex.join(word for name in apart for word in ("--ignore", name))
     return [
-        f"{text.removesuffix('.')}: pass {flags}." if text.startswith("No overlap in") else text
-        for text in found.warnings
+        f"{own.message.removesuffix('.')}: pass {flags}." if own.separates else own.message
+        for own in found._cautions
     ]

@@ -1,7 +1,6 @@
 """`compare` and its result, which joins the findings to their page."""
 
 import html
-import warnings
 from dataclasses import dataclass
 from os import PathLike
 from typing import Any
@@ -12,7 +11,7 @@ from numpy.typing import ArrayLike
 from .._core.checks import make_generator
 from .._core.types import Groups, Seed, Table
 from .._tables.encoding.frames import as_grid
-from .._weights.diagnosis import warn, warning_lines
+from .._weights.findings import gathering, warn, warning_lines
 from .._weights.inputs import TwoSamples
 from .._weights.weighting import Balance, Weighting
 from ..interface import RatioEstimator
@@ -90,7 +89,7 @@ def compare(
     source_weight: ArrayLike | None = None,
     target_weight: ArrayLike | None = None,
     groups: Groups | None = None,
-    balance: Balance = "auto",
+    balance: Balance = True,
     estimator: RatioEstimator | None = None,
     cross_fit: int | None = None,
     clip: float | None = None,
@@ -141,8 +140,7 @@ def compare(
     values = None
     if outcome is not None:
         source, target, values = _without_outcome(source, target, str(outcome))
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", UserWarning)
+    with gathering():  # the findings restate the encoder's warnings
         samples = TwoSamples.encode(
             source,
             target,
@@ -152,8 +150,7 @@ def compare(
             target_weight=target_weight,
             groups=groups,
         )
-    cautions = [str(w.message) for w in caught if issubclass(w.category, UserWarning)]
-    result = Comparison._find(samples, weighting, values, cautions, make_generator(random_state))
+    result = Comparison._find(samples, weighting, values, make_generator(random_state))
     warn(result.warnings)
     return result
 

@@ -1,7 +1,7 @@
 """A whole comparison of two encoded tables."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 from typing import Self
 
@@ -13,6 +13,7 @@ from .._tables.encoding.columns import QuantityColumn
 from .._tables.encoding.limits import check_size
 from .._tables.encoding.problems import counted, listed, quoted
 from .._weights.diagnosis import Diagnosis
+from .._weights.findings import Fault, Finding
 from .._weights.fitting import column_limit, rows_needed
 from .._weights.importance import review_importance
 from .._weights.inputs import TwoSamples
@@ -31,7 +32,6 @@ from .verdict import outcome_sentences, verdict
 
 SMALLEST_PVALUE = 1 / (1 + N_PERMUTATIONS)
 SEGMENTED_COLUMNS, PAIRED_COLUMNS = 6, 3
-RESTATED = "No overlap in column"  # the encoder's warnings, which are merged here
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,6 +50,7 @@ class Findings:
     diagnosis: Diagnosis
     warnings: tuple[str, ...]
     notes: tuple[str, ...]
+    _cautions: tuple[Finding, ...] = field(kw_only=True)
     _decoded: dict[str, Column] = field(kw_only=True)
     _pool: Pool = field(kw_only=True)
     _kept_weights: Floats = field(kw_only=True)
@@ -60,10 +61,8 @@ class Findings:
         samples: TwoSamples,
         weighting: Weighting,
         outcome: OutcomeValues | None,
-        cautions: Sequence[str],
         rng: np.random.Generator,
     ) -> Self:
-        """`cautions` are the warnings from encoding the samples."""
         samples.check_row_counts(max(2 * MIN_ROWS, rows_needed(weighting.cross_fit)))
         weighting.exact_columns(samples.encoder)
         quantities = [p for p in samples.encoder.parts if isinstance(p, QuantityColumn)]
@@ -80,11 +79,11 @@ class Findings:
         sentences = list(verdict(columns, pvalue, joint.test.auc, joint.auc_error))
         apart = [decoded[j].name for j in np.setdiff1d(ranking.apart, ranking.rest)]
         levels, missing = one_sided_levels(decoded, pool), missing_shares(decoded, pool)
-        messages = [
-            *(text for text in cautions if not text.startswith(RESTATED)),
+        changes = change_warnings(levels[~levels["column"].isin(apart)], missing)
+        cautions = [
             *_set_aside(apart),
-            " ".join(found.warnings),
-            *change_warnings(levels[~levels["column"].isin(apart)], missing),
+            *(replace(first, message=" ".join(found.warnings)) for first in found.findings[:1]),
+            *(Finding(Fault.COLUMN, text) for text in changes),
         ]
         change = None
         if outcome is not None:
@@ -94,9 +93,9 @@ class Findings:
                 sentences.append(f"These figures take no account of {listed(apart)}.")
             if found.warnings:
                 sentences.append("The weights have a warning, which applies to these figures too.")
-            messages += [
-                *change.expected.diagnosis.warnings[len(found.warnings) :],
-                *_unknown_outcomes(outcome),
+            cautions += [
+                *(own for own in change.expected.diagnosis.findings if own not in found.findings),
+                *(Finding(Fault.OUTCOME, text) for text in _unknown_outcomes(outcome)),
             ]
         auc = joint.test.auc
         if len(ranking.apart):
@@ -113,8 +112,9 @@ class Findings:
             outcome=change,
             weights=modelled.source.for_every_row(fitted.weights),
             diagnosis=found,
-            warnings=tuple(filter(None, dict.fromkeys(messages))),
+            warnings=tuple(dict.fromkeys(map(str, cautions))),
             notes=tuple(_notes(samples, merged, fitted)),
+            _cautions=tuple(cautions),
             _decoded={column.name: column for column in decoded},
             _pool=pool,
             _kept_weights=fitted.weights,
@@ -144,13 +144,15 @@ def _segments(ranking: Ranking, table: pd.DataFrame, pool: Pool) -> pd.DataFrame
     )
 
 
-def _set_aside(names: list[str]) -> Iterator[str]:
+def _set_aside(names: list[str]) -> Iterator[Finding]:
     if names:
         them = "it" if len(names) == 1 else "them"
-        yield (
+        yield Finding(
+            Fault.COLUMN,
             f"No overlap in {listed(names)}: the tables share almost no values there, and no "
             f"weights can make up for that. The weights and the other columns' results ignore "
-            f"{them}. If that is by design, as with the date of an export, leave {them} out."
+            f"{them}. If that is by design, as with the date of an export, leave {them} out.",
+            separates=True,
         )
 
 

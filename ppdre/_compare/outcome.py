@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .._core.samples import Sample
 from .._core.types import Floats
-from .._estimands.mean import weighted_mean
-from .._inference.estimate import Estimate, sampling_error
+from .._estimands.change import MeanChange, mean_change
+from .._inference.estimate import Estimate
 from .._tables.encoding.problems import listed, quoted
 from .._tables.encoding.values import LEVELLED, NOTHING, NUMBERS, Values
 from .._weights.diagnosis import Diagnosis, short_name
@@ -18,8 +17,6 @@ from .._weights.inputs import Rows, TwoSamples
 from .._weights.weighting import FittedWeights
 from ..interface import MIN_ROWS
 from .joint import Joint
-
-NO_LIMITS = (-np.inf, np.inf)
 
 
 @dataclass(frozen=True)
@@ -96,50 +93,21 @@ def outcome_change(
 ) -> OutcomeChange:
     """Rows without an outcome are left out, but for the target's in the expected mean."""
 
-    def mean_in(part: TwoSamples) -> tuple[Estimate, Floats]:
+    def change_in(part: TwoSamples, target_values: Floats | None) -> MeanChange:
         whole = part.source is samples.source and part.target is samples.target
         weights = fitted if whole else joint.weigh(part)
         name = short_name(values.name)
-        return weighted_mean(name, values.source, part, weights, found, None, rng)
+        return mean_change(name, values.source, target_values, part, weights, found, rng)
 
     part = replace(samples, source=_known(samples.source, values.source))
-    expected, influence = mean_in(part)
-    change = OutcomeChange(values.name, expected.unadjusted, expected)
     if np.count_nonzero(~np.isnan(values.target[samples.target.kept])) < 2 * MIN_ROWS:
-        return change
-    part = replace(part, target=_known(samples.target, values.target))
-    if part.target is not samples.target:
-        expected, influence = mean_in(part)
-    before, at_source = _mean(values.source[part.source.kept], part.source.sample)
-    after, at_target = _mean(values.target[part.target.kept], part.target.sample)
-    groups = None if part.pair.groups is None else np.concatenate(part.pair.groups)
-    squared_bias = max(expected.standard_error**2 - sampling_error(influence, groups)[0] ** 2, 0)
-
-    def piece(description: str, size: float, own: Floats) -> Estimate:
-        error, freedom = sampling_error(own, groups)
-        return replace(
-            expected,
-            description=f"{description} in {short_name(values.name)}",
-            estimate=size,
-            standard_error=(error**2 + squared_bias) ** 0.5,
-            unadjusted=after - before,
-            _freedom=freedom,
-            _limits=NO_LIMITS,
-        )
-
-    from_source = influence - np.concatenate([0 * at_target, at_source])
-    to_target = np.concatenate([at_target, 0 * at_source]) - influence
-    return replace(
-        change,
-        target_mean=after,
-        explained=piece("Explained change", expected.estimate - before, from_source),
-        unexplained=piece("Unexplained change", after - expected.estimate, to_target),
-    )
-
-
-def _mean(values: Floats, sample: Sample) -> tuple[float, Floats]:
-    mean = float(np.average(values, weights=sample.weights))
-    return mean, sample.weights * (values - mean) / len(sample)
+        change = change_in(part, None)
+    else:
+        known = _known(samples.target, values.target)
+        change = change_in(replace(part, target=known), values.target)
+        if known is not samples.target:
+            change = change._replace(expected=change_in(part, None).expected)
+    return OutcomeChange(values.name, change.expected.unadjusted, *change)
 
 
 def _known(rows: Rows, values: Floats) -> Rows:

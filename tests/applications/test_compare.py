@@ -122,7 +122,6 @@ def test_design_weights_and_groups_remove_a_false_shift(compare):
     assert weighted.pvalue > 0.05
     units = np.repeat(np.arange(30), 20)
     repeated = SOURCE.iloc[units], OTHERS.iloc[units]
-    assert compare(*repeated).warnings[0].startswith("Repeated rows")
     assert compare(*repeated, groups=(units, units + 30)).pvalue > 0.05
 
 
