@@ -13,11 +13,12 @@ results_dir: results
 jobs: -1 # cells at a time on one node; -1 for cores / threads
 threads: 1 # for each cell
 
-reuse: exact # or verified, same_config or any: which earlier records count as done
+reuse: exact # or same_config or any: which earlier records count as done
 retry_failed: false
 force: false
 plan_only: false # list the cells for ppdre-report --status, and run none
 skip_timed: false # leave the cells of timed_tasks pending, for an idle machine
+skip_published: false # leave out the cells whose published record is up to date
 
 size_requests: true # on Slurm, ask for the time and memory that the records suggest
 pack_minutes: 20 # on Slurm, put short cells into jobs of up to this length

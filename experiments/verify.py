@@ -15,8 +15,8 @@ from .sweep.current import Current, current_cells
 from .sweep.launch import launch
 from .sweep.provenance import machine
 from .sweep.record import Record, SweepError
+from .sweep.revisions import stale_parts
 from .sweep.sampling import cost, sample
-from .sweep.stale import STALE_FILE, is_stale, read_stale
 from .sweep.store import load_run
 
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
@@ -41,8 +41,8 @@ def main(
 ) -> None:
     """Run a sample of the cells in FOLDER again, and fail if a metric has moved.
 
-    FOLDER is the published run by default. The results on its stale list are excused, and so
-    are those that today's code made on another kind of processor.
+    FOLDER is the published run by default. Stale records are left out, and a difference from a
+    record of another kind of processor is shown but excused.
     """
     log_to_stderr()
     try:
@@ -61,7 +61,7 @@ def main(
         listed = "".join(f"\n- {fault}" for fault in faults)
         raise click.ClickException(
             f"Today's code does not give the recorded results:{listed}\nIf the change is meant, "
-            f"list the method or task in {folder / STALE_FILE}."
+            "raise the `revision` in the YAML of the method or task that changed."
         )
 
 
@@ -73,9 +73,8 @@ def _fresh_records(folder: Path, methods: tuple[str, ...], tasks: tuple[str, ...
         records = [record for record in records if not names or getattr(record, kind) in names]
     if not records:
         raise SweepError(f"{folder} has no successful records.")
-    stale = read_stale(folder)
-    fresh = [record for record in records if not is_stale(record, stale)]
-    click.echo(f"Of {len(records)} records, {len(records) - len(fresh)} are excused as stale.")
+    fresh = [record for record in records if not stale_parts(record)]
+    click.echo(f"Of {len(records)} records, {len(records) - len(fresh)} are left out as stale.")
     return fresh
 
 
@@ -131,14 +130,12 @@ def _judge(pairs: list[tuple[Record, Record | None]], tolerance: float) -> list[
         if not moved:
             continue
         change = f"{record.cell}: {'; '.join(moved)}."
-        origin = f"Its record is from another processor, {record.machine.get('processor')}"
         if _made_on_this_processor(record):
             faults.append(change)
-        elif record.key != new.key:
-            faults.append(f"{change} {origin}, so check that it agreed before the code changed.")
         else:
             n_excused += 1
-            click.echo(f"Excused: {change} {origin}, with today's code and package versions.")
+            processor = record.machine.get("processor")
+            click.echo(f"Excused: {change} Its record is from another processor, {processor}.")
     click.echo(f"The largest relative difference is {largest[0]:.2g}{largest[1]}.")
     if not faults:
         agreeing = f"{len(pairs) - n_excused} of" if n_excused else "All"

@@ -1,5 +1,6 @@
 id: classifier
 label: Classification
+revision: 1
 estimator:
   _target_: ppdre.baselines.ClassifierRatio
 profiles:

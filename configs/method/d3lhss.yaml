@@ -1,5 +1,6 @@
 id: d3lhss
 label: D³-LHSS
+revision: 1
 estimator:
   _target_: ppdre.baselines.D3LHSS
 profiles:

@@ -1,5 +1,6 @@
 id: fdre
 label: fDRE
+revision: 1
 estimator:
   _target_: ppdre.baselines.FlowRatio
 profiles:

@@ -1,5 +1,6 @@
 id: kliep
 label: KLIEP
+revision: 1
 estimator:
   _target_: ppdre.baselines.KLIEP
 profiles:

@@ -1,5 +1,6 @@
 id: kliep_converged
 label: KLIEP, converged
+revision: 1
 estimator:
   _target_: ppdre.baselines.ConvergedKLIEP
 profiles:

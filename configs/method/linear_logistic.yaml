@@ -1,5 +1,6 @@
 id: linear_logistic
 label: Linear logistic
+revision: 1
 estimator:
   _target_: ppdre.baselines.LinearLogistic
 profiles:

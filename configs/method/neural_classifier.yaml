@@ -1,5 +1,6 @@
 id: neural_classifier
 label: Neural classifier
+revision: 1
 estimator:
   _target_: ppdre.baselines.NeuralClassifier
 profiles:

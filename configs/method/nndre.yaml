@@ -1,5 +1,6 @@
 id: nndre
 label: nnDRE
+revision: 1
 estimator:
   _target_: ppdre.baselines.NeuralRatio
 profiles:

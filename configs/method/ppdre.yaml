@@ -1,5 +1,6 @@
 id: ppdre
 label: ppDRE
+revision: 1
 estimator:
   _target_: ppdre.PPDRE
 profiles:

@@ -1,5 +1,6 @@
 id: rrnd
 label: RRND
+revision: 1
 estimator:
   _target_: ppdre.baselines.RRND
 profiles:

@@ -1,5 +1,6 @@
 id: rulsif
 label: RuLSIF
+revision: 1
 estimator:
   _target_: ppdre.baselines.RuLSIF
 profiles:

@@ -1,5 +1,6 @@
 id: tre
 label: TRE
+revision: 1
 estimator:
   _target_: ppdre.baselines.TelescopingRatio
 profiles:

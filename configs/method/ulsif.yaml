@@ -1,5 +1,6 @@
 id: ulsif
 label: uLSIF
+revision: 1
 estimator:
   _target_: ppdre.baselines.ULSIF
 profiles:

@@ -1,6 +1,7 @@
 # Samples that hardly overlap, after Rhodes, Xu and Gutmann (2020).
 id: chasms
 label: Density chasms
+revision: 1
 sampler:
   _target_: ppdre.experiments.tasks.Chasm
   n_rows: ${profile.n_rows}

@@ -1,6 +1,7 @@
 # As dose_response, with the standardised propensity added to the outcome.
 id: confounded_dose
 label: Confounded dose
+revision: 1
 sampler:
   _target_: ppdre.experiments.tasks.DoseResponse
   n_rows: ${profile.n_rows}

@@ -1,6 +1,7 @@
 # Error against n for a ratio of two factors. Each setting has its own n_rows.
 id: convergence
 label: Convergence
+revision: 1
 sampler:
   _target_: ppdre.experiments.tasks.TwoFactors
   n_rows: ${profile.n_rows}

@@ -1,6 +1,7 @@
 # Table 3: weighted kernel ridge regression. All tables but Abalone need `make data`.
 id: covariate_shift
 label: Covariate shift
+revision: 1
 sampler:
   _target_: ppdre.experiments.tasks.CovariateShift
   n_rows: ${profile.n_rows}

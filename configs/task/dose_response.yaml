@@ -1,6 +1,7 @@
 # Table 1: mean and quantile curves on IHDP.
 id: dose_response
 label: Dose response
+revision: 1
 sampler:
   _target_: ppdre.experiments.tasks.DoseResponse
   n_rows: ${profile.n_rows}

@@ -1,6 +1,7 @@
 # A bimodal, a skewed and a peaked direction, rotated at random among normal ones.
 id: hidden_ridges
 label: Hidden ridges
+revision: 1
 sampler:
   _target_: ppdre.experiments.tasks.HiddenRidges
   n_rows: ${profile.n_rows}

@@ -1,6 +1,7 @@
 # Table 2: two normal vectors of p coordinates, with correlation rho between matching ones.
 id: information
 label: Mutual information
+revision: 1
 sampler:
   _target_: ppdre.experiments.tasks.Information
   n_rows: ${profile.n_rows}

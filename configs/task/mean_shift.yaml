@@ -1,6 +1,7 @@
 # Two normals whose means lie `distance` apart.
 id: mean_shift
 label: Mean shift
+revision: 1
 sampler:
   _target_: ppdre.experiments.tasks.MeanShift
   n_rows: ${profile.n_rows}

@@ -2,6 +2,7 @@
 # `make data`. Abalone only lets the smoke profile run without them.
 id: misspecified_shift
 label: Misspecified shift
+revision: 1
 sampler:
   _target_: ppdre.experiments.tasks.MisspecifiedShift
   n_rows: ${profile.n_rows}

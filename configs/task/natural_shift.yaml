@@ -1,6 +1,7 @@
 # The two classes of a real table, by held-out log loss. All but Abalone need `make data`.
 id: natural_shift
 label: Natural shift
+revision: 1
 sampler:
   _target_: ppdre.experiments.tasks.NaturalShift
   n_rows: ${profile.n_rows}

@@ -1,6 +1,7 @@
 # Two samples of the same Student t columns.
 id: no_shift
 label: No shift
+revision: 1
 sampler:
   _target_: ppdre.experiments.tasks.NoShift
   n_rows: ${profile.n_rows}

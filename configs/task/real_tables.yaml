@@ -1,6 +1,7 @@
 # Real rows, split by a known rule. All tables but Abalone need `make data`.
 id: real_tables
 label: Real tables
+revision: 1
 sampler:
   _target_: ppdre.experiments.tasks.RealTable
   n_rows: ${profile.n_rows}

@@ -1,6 +1,7 @@
 # Table 4: the time to tune and fit on the stabilized weights problem.
 id: runtime
 label: Runtime
+revision: 1
 sampler:
   _target_: ppdre.experiments.tasks.StabilizedWeights
   n_rows: ${profile.n_rows}

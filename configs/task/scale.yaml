@@ -1,6 +1,7 @@
 # N(0, I) against N(0, variance I). The heat maps come from d = 2.
 id: scale
 label: Scale
+revision: 1
 sampler:
   _target_: ppdre.experiments.tasks.Scale
   n_rows: ${profile.n_rows}

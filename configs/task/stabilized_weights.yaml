@@ -1,6 +1,7 @@
 # f(t) f(x) / f(t, x) for a treatment that is linear in d normal covariates.
 id: stabilized_weights
 label: Stabilized weights
+revision: 1
 sampler:
   _target_: ppdre.experiments.tasks.StabilizedWeights
   n_rows: ${profile.n_rows}

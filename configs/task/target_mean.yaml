@@ -1,6 +1,7 @@
 # The weighted mean of a real table's outcome. All tables but Abalone need `make data`.
 id: target_mean
 label: Target mean
+revision: 1
 sampler:
   _target_: ppdre.experiments.tasks.TargetMean
   n_rows: ${profile.n_rows}

@@ -1,6 +1,7 @@
 # Mutual information of pairs that are not Gaussian, after Czyż et al. (2023).
 id: transformed_information
 label: Transformed information
+revision: 1
 sampler:
   _target_: ppdre.experiments.tasks.Information
   n_rows: ${profile.n_rows}

@@ -1,6 +1,5 @@
 """Setting a user's run beside the published one."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
@@ -10,8 +9,9 @@ import yaml
 from ..sweep import published
 from ..sweep.agreement import agrees
 from ..sweep.record import REFERENCE_METHODS, CellId, Record, SweepError
-from ..sweep.stale import Stale, is_stale, read_stale
+from ..sweep.revisions import revisions_of
 from ..sweep.store import Run, in_order, load_run
+from .wording import listed
 
 
 def with_published(run: Run, folder: Path) -> tuple[Run, list[str]]:
@@ -24,9 +24,13 @@ def with_published(run: Run, folder: Path) -> tuple[Run, list[str]]:
     theirs = [record for record in everything if _draw(record) in draws]
     if not theirs:
         raise SweepError("The published run has none of this run's settings and seeds.")
-    stale = read_stale(published.FOLDER)
-    remarks = list(dict.fromkeys(_stale_remarks(theirs, stale)))
-    theirs = [record for record in theirs if not is_stale(record, stale)]
+    # Another revision of a task draws or scores otherwise. That of a method is still a rival.
+    apart = {r.task for r in theirs if r.task_revision != draws[_draw(r)].task_revision}
+    theirs = [record for record in theirs if record.task not in apart]
+    remarks = []
+    if apart:
+        names = listed(sorted(apart))
+        remarks.append(f"Left out the published records of {names}: the task has another revision.")
     _check_settings(run.records, theirs)
     timed = yaml.safe_load((files("ppdre.configs") / "config.yaml").read_bytes())["timed_tasks"]
     if any(record.task in timed for record in theirs):
@@ -35,18 +39,9 @@ def with_published(run: Run, folder: Path) -> tuple[Run, list[str]]:
     if not by_cell:
         raise SweepError(" ".join(["No published record can stand beside this run.", *remarks]))
 
-    changed, vouched = _compare_reruns(run.records, by_cell)
+    changed = _changed_methods(run.records, by_cell)
     ours = [_as_yours(record) if record.method in changed else record for record in run.records]
-    merged = {record.cell: record for record in ours}
-    for cell, record in by_cell.items():
-        # The rerun shows that both versions of the task's code draw and score alike.
-        code = draws[_draw(record)].task_code if record.task in vouched else record.task_code
-        merged[cell] = replace(record, task_code=code)
-    if any(r.task_code != draws[_draw(r)].task_code for r in map(merged.__getitem__, by_cell)):
-        remarks.append(
-            "Add the method unweighted to your run, to check that its tasks draw and score as "
-            "the published ones did."
-        )
+    merged = {record.cell: record for record in ours} | by_cell
     if n_alone := len({draw[:2] for draw in draws} - {cell[:2] for cell in by_cell}):
         remarks.append(f"{n_alone} settings of this run have no published record beside them.")
     remarks.append(f"{len(by_cell)} of the {len(merged)} records are published ones.")
@@ -79,28 +74,24 @@ def _check_settings(ours: list[Record], theirs: list[Record]) -> None:
             )
 
 
-def _stale_remarks(theirs: list[Record], stale: list[Stale]) -> Iterator[str]:
-    for entry in stale:
-        if any(map(entry.covers, theirs)):
-            yield f"Left out the published records of {entry}, which are stale: {entry.reason}"
-
-
-def _compare_reruns(ours: list[Record], theirs: dict[CellId, Record]) -> tuple[set[str], set[str]]:
-    """Return the methods that differ from the published ones, and the tasks where one agrees."""
-    changed, vouched = set(), set()
+def _changed_methods(ours: list[Record], theirs: dict[CellId, Record]) -> set[str]:
+    """Return the methods of this run that differ from the published ones of their name."""
+    changed = set()
     for own in ours:
-        if other := theirs.get(own.cell):
-            if not own.config_changes(other) and agrees(other, own):
-                vouched.add(own.task)
-            elif own.method not in REFERENCE_METHODS:
+        other = theirs.get(own.cell)
+        if other is None:
+            continue
+        if own.method not in REFERENCE_METHODS:
+            alike = revisions_of(own) == revisions_of(other) and not own.config_changes(other)
+            if not (alike and agrees(other, own)):
                 changed.add(own.method)
-            elif own.ok and other.ok:
-                raise SweepError(
-                    f"This run is unlike the published one: {own.cell} has other metrics, so the "
-                    "task draws or scores differently. Run the other methods too, and report "
-                    "without --with-published."
-                )
-    return changed, vouched
+        elif own.ok and other.ok and not agrees(other, own):
+            raise SweepError(
+                f"This run is unlike the published one: {own.cell} has other metrics, so the "
+                "task draws or scores differently. Run the other methods too, and report "
+                "without --with-published."
+            )
+    return changed
 
 
 def _as_yours(record: Record) -> Record:

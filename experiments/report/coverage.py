@@ -1,4 +1,4 @@
-"""What the records say of how the run was made: who sat out, what was reused, and the grids."""
+"""What the records say of how the run was made: who sat out, and the grids."""
 
 from collections import Counter
 
@@ -25,19 +25,6 @@ def sat_out(results: Results) -> list[Row]:
         if names:
             rows.append({"Method": results.label(method), "Did not run": listed(names)})
     return rows
-
-
-def reused(results: Results) -> list[Row]:
-    """Count each method's records that were taken from an earlier run."""
-    by_method = grouped((r for r in results.records if r.verified), lambda record: record.method)
-    return [
-        {
-            "Method": results.label(method),
-            "Records": str(len(by_method[method])),
-            "Tasks": listed(dict.fromkeys(results.task_label(r.task) for r in by_method[method])),
-        }
-        for method in in_order(by_method)
-    ]
 
 
 def grid_edges(results: Results) -> list[Row]:

@@ -1,11 +1,11 @@
 """The notes under a table."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from operator import attrgetter
 
 from ..sweep.record import REFERENCE_METHODS, CellId, Record
-from ..sweep.stale import Stale
+from ..sweep.revisions import stale_parts
 from .decisions import MIN_EFFECT
 from .effects import LEVEL, MIN_SEEDS
 from .layout import UNWEIGHTED, grouped
@@ -52,15 +52,16 @@ def no_better_than_none(headings: list[str]) -> Iterator[str]:
         )
 
 
-def stale(records: list[Record], entries: Sequence[Stale]) -> Iterator[str]:
-    names = []
-    for entry in entries:
-        if covered := next(filter(entry.covers, records), None):
-            method = entry.method and (covered.method_label or covered.method)
-            task = entry.task and (covered.task_label or covered.task)
-            names.append(f"{method or 'every method'} on {task}" if task else str(method))
+def stale(records: list[Record]) -> Iterator[str]:
+    names = {
+        part: record.method_label or part.id
+        if part.group == "method"
+        else f"every method on {record.task_label or part.id}"
+        for record in records
+        for part in stale_parts(record)
+    }
     if names:
-        yield f"Stale, since the code now gives other numbers: {listed(dict.fromkeys(names))}."
+        yield f"Stale, since the code now gives other numbers: {listed(names.values())}."
 
 
 def profiles(records: list[Record]) -> Iterator[str]:
@@ -110,8 +111,9 @@ def unlike_configs(records: list[Record]) -> Iterator[tuple[str, str]]:
 def _unlike_code(records: list[Record]) -> Iterator[tuple[str, str]]:
     for kind in ("task", "method"):
         for name, group in grouped(records, attrgetter(kind)).items():
-            if len({getattr(record, f"{kind}_code") for record in group}) > 1:
-                yield f"{kind} {name}", "code or package versions"
+            for what in ("revision", "code"):
+                if len({getattr(record, f"{kind}_{what}") for record in group}) > 1:
+                    yield f"{kind} {name}", what
 
 
 def _task_differences(records: list[Record]) -> Iterator[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
-from ..sweep.stale import Stale
+from ..sweep.revisions import count_stale
 from . import coverage, losses
 from .claims.section import claims_section
 from .decisions import MIN_EFFECT, Outcome
@@ -20,14 +20,13 @@ def results_page(
     results: Results,
     tables: Sequence[Table | Sheet] = (),
     figures: Collection[str] = (),
-    stale: Sequence[Stale] = (),
 ) -> str:
     """Return results.md, which links `tables` and the `figures` named."""
     blocks = [
         *(f"**{escape(warning)}**" for warning in unlike_runs(results.records)),
         *_source(results),
         *_leaderboard(tables, figures),
-        *_stale(results, stale),
+        *_stale(results),
         *claims_section(results),
         *_logistic_losses(results),
         *_true_weights(results),
@@ -57,18 +56,14 @@ def _leaderboard(tables: Sequence[Table | Sheet], figures: Collection[str]) -> I
         yield f"![Mean ranks, with bars that join the methods](figures/{CRITICAL_DIFFERENCE}.png)"
 
 
-def _stale(results: Results, entries: Sequence[Stale]) -> Iterator[str]:
-    if entries:
+def _stale(results: Results) -> Iterator[str]:
+    if counts := count_stale(results.records):
         yield "## Stale results"
         yield (
-            "The code has changed on purpose since these records were made, and now gives other "
-            "numbers. The tables, figures and verdicts on this page still show the earlier ones."
+            "These records are of an older revision, and today's code gives other numbers. The "
+            "tables, figures and verdicts on this page still show the earlier ones."
         )
-        counts = (sum(map(entry.covers, results.records)) for entry in entries)
-        yield "\n".join(
-            f"- {escape(f'The {entry} ({count} records): {entry.reason}')}"
-            for entry, count in zip(entries, counts, strict=True)
-        )
+        yield "\n".join(f"- The {part}: {count} records." for part, count in counts.items())
 
 
 def _logistic_losses(results: Results) -> Iterator[str]:
@@ -112,14 +107,6 @@ def _true_weights(results: Results) -> Iterator[str]:
 def _coverage(results: Results) -> Iterator[str]:
     if rows := coverage.sat_out(results):
         yield from ("## Methods that did not run every task", rows_to_markdown(rows))
-    if rows := coverage.reused(results):
-        yield "## Reused records"
-        yield (
-            f"{sum(bool(record.verified) for record in results.records)} of the records were "
-            "reused from an earlier run. For each method and setting, the config was unchanged and "
-            "one seed, run again, agreed. No timing is reused."
-        )
-        yield rows_to_markdown(rows)
     if rows := coverage.grid_edges(results):
         yield "## Choices on the edge of a grid"
         yield (

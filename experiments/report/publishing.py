@@ -1,11 +1,10 @@
 """Merging a finished run into a published folder, without losing a record."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from ..sweep.record import CellId, Record, SweepError
-from ..sweep.stale import STALE_FILE, Stale, is_stale, read_stale, write_stale
+from ..sweep.revisions import count_stale, revisions_of, stale_parts
 from ..sweep.store import (
     PLAN_FILE,
     Run,
@@ -38,32 +37,22 @@ def publish(run: Run, source: Path, target: Path, replace: bool) -> tuple[list[T
         raise SweepError(f"{target} holds a run of its own. Publish to another folder.")
     new = {record.cell: record for record in run.records}
     with locked(target, "publish"):
-        stale = read_stale(target)
         old, damage = _read_published(target)
         if damage and not replace:
             raise SweepError(
                 f"Nothing was published, since these lines would be lost:{_listed(damage)}"
                 f"Restore or delete them. {REPLACE}"
             )
-        if not replace and (conflicts := list(_conflicts(old, new, stale))):
+        if not replace and (conflicts := list(_conflicts(old, new))):
             raise SweepError(
                 f"Nothing was published, since the run is unlike {target}:{_listed(conflicts)}"
-                f"If a config is meant to change, list its method or task in {target / STALE_FILE} "
-                f"and run all of its cells. {REPLACE}"
+                "If a config is meant to change, raise the revision of its method or task and run "
+                f"all of its cells. {REPLACE}"
             )
         merged = new if replace else old | new
-        left = _still_stale(stale, list(merged.values()))
         with replacing_records(target, in_order(merged.values())):
-            if len(left) < len(stale):
-                write_stale(target, list(left))
             tables = write_report(load_run(target), target)
     account = [*(f"Dropped: {line}" for line in damage), *_account(old, new, merged)]
-    for entry in stale:
-        account.append(
-            f"Still stale: {left[entry]} records of {entry} are not from today's code and config."
-            if entry in left
-            else f"No longer stale, and taken off the list: {entry}."
-        )
     return tables, account
 
 
@@ -86,33 +75,21 @@ def _read_published(folder: Path) -> tuple[dict[CellId, Record], list[str]]:
     return records, damage
 
 
-def _conflicts(
-    old: dict[CellId, Record], new: dict[CellId, Record], stale: list[Stale]
-) -> Iterator[str]:
+def _conflicts(old: dict[CellId, Record], new: dict[CellId, Record]) -> Iterator[str]:
     theirs, ours = ({record.profile for record in side.values()} for side in (old, new))
     if theirs and ours - theirs:
         yield f"Its profile is {_names(ours)}, and the published one is {_names(theirs)}."
         return
     for cell in filter(old.__contains__, new):
-        if (changed := new[cell].config_changes(old[cell])) and not is_stale(old[cell], stale):
+        before = revisions_of(old[cell])
+        if older := [part for part, n in revisions_of(new[cell]).items() if n < before[part]]:
+            yield f"{cell} would be overwritten with an older revision of the {older[0]}."
+        elif (changed := new[cell].config_changes(old[cell])) and not stale_parts(old[cell]):
             yield f"{cell} would be overwritten with another {', '.join(changed)}."
     known = [line for side in (old, new) for line in unlike_configs(list(side.values()))]
     for who, what in unlike_configs(list((old | new).values())):
         if (who, what) not in known:
             yield f"The records of {who} would differ in {what}."
-
-
-def _still_stale(stale: list[Stale], records: list[Record]) -> dict[Stale, int]:
-    """Count for each entry the records that a sweep would run again, and drop those with none."""
-    covered = [record for record in records if is_stale(record, stale)]
-    keys = set()
-    if covered:
-        from ..sweep.current import current_cells
-
-        with suppress(SweepError):  # a method or task that does not ship cannot be checked
-            keys = {cell.blank.key for cell in current_cells(covered).cells.values()}
-    behind = [record for record in covered if record.key not in keys]
-    return {entry: count for entry in stale if (count := sum(map(entry.covers, behind)))}
 
 
 def _account(
@@ -126,6 +103,8 @@ def _account(
     )
     if n_worse := sum(old[cell].ok and not new[cell].ok for cell in replaced):
         yield f"In {n_worse} cells a failure has replaced a result."
+    for part, count in count_stale(merged.values()).items():
+        yield f"Still stale: {count} records of the {part}."
 
 
 def _names(profiles: set[str]) -> str:

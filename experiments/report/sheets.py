@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ..sweep.stale import Stale
 from . import notes
 from .decisions import MIN_EFFECT, Outcome
 from .layout import UNWEIGHTED, in_order
@@ -41,9 +40,9 @@ class Sheet:
     warnings: list[str]
 
 
-def build_sheets(results: Results, boards: Sequence[Board], stale: Sequence[Stale]) -> list[Sheet]:
+def build_sheets(results: Results, boards: Sequence[Board]) -> list[Sheet]:
     records = results.records
-    remarks = [*notes.profiles(records), *notes.stale(records, stale)]
+    remarks = [*notes.profiles(records), *notes.stale(records)]
     sheets = [
         Sheet(name, title, rows, data, [*own, *remarks], notes.unlike_runs(records))
         for name, title, (rows, data, own) in [

@@ -39,7 +39,7 @@ def _details(run: Run) -> Iterator[str]:
     for reason in dict.fromkeys(run.unavailable.values()):
         yield f"no data: {reason}"
     if run.superseded:
-        yield f"Not counted: {len(run.superseded)} records of other code, config or data."
+        yield f"Not counted: {len(run.superseded)} records that later ones supersede."
 
 
 def _seeds(seeds: list[int]) -> str:
@@ -49,7 +49,7 @@ def _seeds(seeds: list[int]) -> str:
 
 
 def _remaining(run: Run, profile: str) -> str:
-    spent = sum(r.wall_seconds * r.threads for r in run.records if not r.verified)
+    spent = sum(r.wall_seconds * r.threads for r in run.records)
     lines = [f"Spent: {spent / 3600:.3g} core-hours."]
     published = published_records(profile, {cell.task for cell in run.pending})
     forecast = Forecast(run.records + run.superseded, published)

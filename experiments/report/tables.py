@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Any
@@ -10,7 +10,6 @@ from typing import Any
 import pandas as pd
 
 from ..sweep.record import Record
-from ..sweep.stale import Stale
 from ..sweep.store import Run
 from . import notes
 from .comparison import Standing, judge_column, ranks
@@ -67,13 +66,13 @@ class Table:
         return {method: found[method] for method in in_order(found)}
 
 
-def build_tables(run: Run, stale: Sequence[Stale] = ()) -> list[Table]:
+def build_tables(run: Run) -> list[Table]:
     """Return every table that has a record."""
-    tables = [_table(spec, run, stale) for spec in TABLES] + [_mean_ranks(run.records, stale)]
+    tables = [_table(spec, run) for spec in TABLES] + [_mean_ranks(run.records)]
     return [table for table in tables if table.columns]
 
 
-def _table(spec: TableSpec, run: Run, stale: Sequence[Stale]) -> Table:
+def _table(spec: TableSpec, run: Run) -> Table:
     tasks = tasks_shown(spec, run.records)
     records = [record for task in tasks for record in run.records if record.task == task]
     shown = _averaged(records, spec.metrics[0]) if spec.averaged else records
@@ -97,7 +96,7 @@ def _table(spec: TableSpec, run: Run, stale: Sequence[Stale]) -> Table:
         *notes.no_better_than_none(unbeaten),
         *notes.profiles(records),
         *(notes.conditions(records) if "fit_seconds" in spec.metrics else ()),
-        *notes.stale(records, stale),
+        *notes.stale(records),
         *notes.failures(records),
         *notes.unavailable({c: why for c, why in run.unavailable.items() if c.task in tasks}),
     ]
@@ -145,7 +144,7 @@ def _entries(
         )
 
 
-def _mean_ranks(records: list[Record], stale: Sequence[Stale]) -> Table:
+def _mean_ranks(records: list[Record]) -> Table:
     labels = {record.method: record.method_label or record.method for record in records}
     by_task = grouped(records, lambda record: record.task)
     columns = []
@@ -167,7 +166,7 @@ def _mean_ranks(records: list[Record], stale: Sequence[Stale]) -> Table:
         }
         if not table.empty:
             columns.append((by_task[task][0].task_label or task, entries))
-    remarks = [notes.RANKS, *notes.stale(records, stale)]
+    remarks = [notes.RANKS, *notes.stale(records)]
     return Table(MEAN_RANKS, "Mean ranks", columns, remarks, notes.unlike_runs(records), "settings")
 
 

@@ -4,7 +4,6 @@ from pathlib import Path
 
 from ppdre.files import replacing
 
-from ..sweep.stale import Stale, read_stale
 from ..sweep.store import Run
 from . import render
 from .figures import draw_figures
@@ -22,9 +21,8 @@ TABLE_NAMES = (LEADERBOARD, TASK_ERRORS, *(spec.name for spec in TABLES), MEAN_R
 
 def write_report(run: Run, folder: Path) -> list[Table]:
     """Replace the folder's report. A table or figure whose records are gone goes too."""
-    stale = read_stale(folder)
-    tables = build_tables(run, stale)
-    files = _build(run, tables, stale)
+    tables = build_tables(run)
+    files = _build(run, tables)
     for path in _report_files(folder):
         if path.relative_to(folder) not in files:
             path.unlink()
@@ -37,16 +35,15 @@ def write_report(run: Run, folder: Path) -> list[Table]:
 
 def changed_files(run: Run, folder: Path) -> list[Path]:
     """Return the files that a rebuild of the folder's report would change."""
-    stale = read_stale(folder)
-    fresh = _build(run, build_tables(run, stale), stale)
+    fresh = _build(run, build_tables(run))
     stored = {path.relative_to(folder): path.read_bytes() for path in _report_files(folder)}
     return sorted(name for name in {*fresh, *stored} if fresh.get(name) != stored.get(name))
 
 
-def _build(run: Run, tables: list[Table], stale: list[Stale]) -> dict[Path, bytes]:
+def _build(run: Run, tables: list[Table]) -> dict[Path, bytes]:
     results = Results(run.records)
     boards = rank_methods(results)
-    shown: list[Table | Sheet] = [*build_sheets(results, boards, stale), *tables]
+    shown: list[Table | Sheet] = [*build_sheets(results, boards), *tables]
     figures = draw_figures(run.records, boards)
     texts = {
         f"{table.name}.{suffix}": convert(table)
@@ -54,7 +51,7 @@ def _build(run: Run, tables: list[Table], stale: list[Stale]) -> dict[Path, byte
         for suffix, convert in FORMATS.items()
     }
     texts["cells.csv"] = render.cells_csv(run.records)
-    texts["results.md"] = results_page(results, shown, figures, stale)
+    texts["results.md"] = results_page(results, shown, figures)
     files = {Path(name): text.encode() for name, text in texts.items()}
     return files | {Path(f"figures/{name}.png"): png for name, png in figures.items()}
 

@@ -4,7 +4,7 @@ import math
 
 from .record import Record
 
-# For `make verify`. The tables show three digits.
+# The tables show three digits.
 TOLERANCE = 1e-3
 # Metrics that are zero but for rounding count as equal.
 NEGLIGIBLE = 1e-9

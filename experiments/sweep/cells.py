@@ -1,10 +1,9 @@
 """Expanding a selection into cells. Every task and method is built once, to refuse bad values."""
 
-import platform
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
@@ -12,16 +11,17 @@ from hydra.errors import InstantiationException
 from hydra.utils import get_object
 from omegaconf import OmegaConf
 
-from ppdre import __version__
+from ppdre.interface import check_integer
 
 from ..tasks.base import DataUnavailable, Method, Reference, Task
 from . import fitting
-from .fingerprint import Code, code_of, digest_of, targets_in
 from .options import Options
 from .overrides import Variant
-from .provenance import commit, without_folders, without_folders_in
+from .provenance import without_folders, without_folders_in
 from .record import CellId, Record, SweepError, setting_name
+from .revisions import Part
 from .selection import Selection
+from .sources import code_of
 
 Config = dict[str, Any]
 WARM_UP_PRESET = "smoke"
@@ -35,7 +35,6 @@ class Cell:
     sampler: Config
     estimator: Config
     warm_up: Config | None
-    code: tuple[Code, Code]
 
     @property
     def timed(self) -> bool:
@@ -47,7 +46,7 @@ class _Setting:
     built: Task
     parameters: Config
     sampler: Config
-    code: Code
+    code: str
     checksum: str | None = None
     unavailable: str | None = None
 
@@ -60,7 +59,8 @@ class _Entrant:
     seeds: list[int]
     estimator: Config
     warm_up: Config | None
-    code: Code
+    revision: int
+    code: str
 
 
 def expand(selection: Selection, options: Options) -> tuple[list[Cell], dict[CellId, str]]:
@@ -83,18 +83,11 @@ def expand(selection: Selection, options: Options) -> tuple[list[Cell], dict[Cel
     return cells, unavailable
 
 
-def task_code(sampler: Config) -> Code:
-    return code_of(targets_in(sampler))
-
-
-def method_code(estimator: Config) -> Code:
-    return code_of((*targets_in(estimator), f"{fitting.__name__}.fit_and_score"))
-
-
 def _settings(selection: Selection, task: Config) -> list[_Setting]:
     preset = selection.profile["preset"]
     settings: dict[str, _Setting] = {}
     with _blaming(f"task {task['id']}"):
+        check_integer("revision", task["revision"], 1)
         listed = task.get("settings", [{}])
         if isinstance(listed, dict):
             if preset not in listed:
@@ -104,7 +97,7 @@ def _settings(selection: Selection, task: Config) -> list[_Setting]:
             sampler = _layered(_section(task, "sampler"), given, variant.arguments)
             built = fitting.build_task(sampler)
             parameters = without_folders({name: sampler[name] for name in given} | variant.swept)
-            code = task_code(sampler)
+            code = code_of(Part("task", task["id"]), sampler)
             try:
                 setting = _Setting(built, parameters, sampler, code, checksum=built.data_checksum())
             except DataUnavailable as error:
@@ -127,6 +120,7 @@ def _entrants(selection: Selection, task: str, entry: Config) -> Iterator[_Entra
         n_seeds = entry.get("method_seeds", {}).get(name, usual_seeds)
         seeds = list(dict.fromkeys(selection.seeds or range(n_seeds)))
         with _blaming(f"method {name}"):
+            check_integer("revision", method["revision"], 1)
             variants = selection.estimator_variants
             if get_object(_section(method, "estimator")["_target_"]) is Reference:
                 variants = [] if timed else [Variant({}, {})]  # it has no arguments to override
@@ -147,7 +141,8 @@ def _entrant(
     if variant.swept:
         values = setting_name(without_folders(variant.swept))
         name, label = f"{name}[{values}]", f"{label} ({values})"
-    return _Entrant(name, label, built, seeds, estimator, warm_up, method_code(estimator))
+    code = code_of(Part("method", method["id"]), estimator)
+    return _Entrant(name, label, built, seeds, estimator, warm_up, method["revision"], code)
 
 
 def _cell(
@@ -158,30 +153,32 @@ def _cell(
     entrant: _Entrant,
     seed: int,
 ) -> Cell:
-    cell = CellId(task["id"], setting_name(setting.parameters), entrant.id, seed)
-    inputs = [setting.sampler, entrant.estimator, setting.checksum, options.threads]
-    versions = {"python": platform.python_version(), "ppdre": __version__}
-    blank = Record(
-        task=cell.task,
+    whole = Record(
+        task=task["id"],
         parameters=setting.parameters,
-        method=cell.method,
+        method=entrant.id,
         seed=seed,
-        task_label=str(task.get("label", cell.task)),
+        task_label=str(task.get("label", task["id"])),
         method_label=entrant.label,
         profile=selection.profile["id"],
-        key=digest_of([cell, inputs, setting.code.digest, entrant.code.digest]),
-        sampler=without_folders(setting.sampler),
-        estimator=without_folders(entrant.estimator),
+        sampler=setting.sampler,
+        estimator=entrant.estimator,
         data_checksum=setting.checksum,
-        task_code=setting.code.digest,
-        method_code=entrant.code.digest,
-        versions=dict(sorted((versions | setting.code.versions | entrant.code.versions).items())),
-        commit=commit(),
+        task_revision=task["revision"],
+        method_revision=entrant.revision,
+        task_code=setting.code,
+        method_code=entrant.code,
         threads=options.threads,
         limits=options.limits,
     )
-    code = (setting.code, entrant.code)
-    return Cell(blank, setting.sampler, entrant.estimator, entrant.warm_up, code)
+    # The key tells two files of one name apart, though the record names no folder.
+    blank = replace(
+        whole,
+        key=whole.make_key(),
+        sampler=without_folders(setting.sampler),
+        estimator=without_folders(entrant.estimator),
+    )
+    return Cell(blank, setting.sampler, entrant.estimator, entrant.warm_up)
 
 
 def _check_ids(group: str, configs: list[Config]) -> None:

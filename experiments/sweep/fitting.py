@@ -1,7 +1,4 @@
-"""Building a cell's task and method, and running one on the other.
-
-This module is part of every record's code fingerprint: keep out what cannot change a result.
-"""
+"""Building a cell's task and method, and running one on the other."""
 
 import inspect
 import random

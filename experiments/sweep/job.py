@@ -29,11 +29,12 @@ from ppdre.files import described
 
 from . import fitting
 from .cells import Cell
-from .fingerprint import source_digest
 from .isolation import exit_with, run_isolated
 from .options import Options
-from .provenance import machine, without_folders, without_folders_in
+from .provenance import commit, machine, versions, without_folders, without_folders_in
 from .record import Record, SweepError, now
+from .revisions import revisions_of, stale_parts
+from .sources import code_of
 from .store import read_file, record_path, write_lines
 
 MAX_WARNINGS = 10
@@ -97,7 +98,7 @@ def run_cell(batch_file: Path, index: int) -> bool:
                 outcome = f"{record.status} in {record.wall_seconds:.1f} s. {record.reason}"
     except Timeout:
         return False
-    except (OSError, SweepError, ValueError) as error:
+    except (ImportError, OSError, SweepError, ValueError) as error:
         outcome = f"no record. {described(error)}"
     with suppress(OSError):
         _show_progress(batch_file, batch, f"{cell.blank.cell}: {outcome.strip()}")
@@ -126,7 +127,7 @@ def _show_progress(batch_file: Path, batch: Batch, message: str) -> None:
 
 
 def _run(cell: Cell, batch: Batch) -> Record:
-    _import_code(cell)
+    _check_unchanged(cell)
     limits = batch.options.limits
     ending = run_isolated(
         partial(_attempt, cell),
@@ -142,6 +143,8 @@ def _run(cell: Cell, batch: Batch) -> Record:
     return replace(
         cell.blank,
         **result,
+        versions=versions(),
+        commit=commit(),
         machine=machine(),
         jobs=batch.jobs,
         wall_seconds=round(ending.wall_seconds, 3),
@@ -151,13 +154,15 @@ def _run(cell: Cell, batch: Batch) -> Record:
     )
 
 
-def _import_code(cell: Cell) -> None:
+def _check_unchanged(cell: Cell) -> None:
     """A job may start hours after its sweep, and must not file new code under the old key."""
-    for code in cell.code:
-        _import_quietly([*code.libraries, *code.sources])
-        for module, digest in code.sources.items():
-            if source_digest(module) != digest:
-                raise SweepError(f"{module} has changed since this sweep began.")
+    blank = cell.blank
+    task, method = revisions_of(blank)
+    codes = {task: (cell.sampler, blank.task_code), method: (cell.estimator, blank.method_code)}
+    for part, (config, code) in codes.items():
+        # This also imports the classes, once for all of this worker's cells.
+        if code_of(part, config) != code or part in stale_parts(blank):
+            raise SweepError(f"The {part} has changed since this sweep began.")
     if fitting.build_task(cell.sampler).data_checksum() != cell.blank.data_checksum:
         raise SweepError("The data has changed since this sweep began.")
 

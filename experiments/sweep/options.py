@@ -11,7 +11,7 @@ from ppdre.interface import check_choice, check_integer
 
 from .selection import Selection
 
-FLAGS = ("retry_failed", "force", "plan_only", "skip_timed", "size_requests")
+FLAGS = ("retry_failed", "force", "plan_only", "skip_timed", "skip_published", "size_requests")
 PROFILE_KEYS = {"id", "preset", "n_rows", "seeds", "time_limit_minutes", "memory_limit_gb", "tasks"}
 TASK_KEYS = {"seeds", "method_seeds", "skip", "presets"}
 
@@ -26,6 +26,7 @@ class Options:
     pack_minutes: float
     size_requests: bool
     skip_timed: bool
+    skip_published: bool
     retry_failed: bool
     force: bool
     plan_only: bool
@@ -36,7 +37,7 @@ class Options:
         config, profile = selection.config, selection.profile
         _check_profile(selection)
         check_integer("threads", config.threads, 1)
-        check_choice("reuse", config.reuse, ("exact", "verified", "same_config", "any"))
+        check_choice("reuse", config.reuse, ("exact", "same_config", "any"))
         if type(config.pack_minutes) not in (int, float) or not config.pack_minutes >= 0:
             raise ValueError(f"pack_minutes must be 0 or more; got {config.pack_minutes!r}.")
         flags = {name: config[name] for name in FLAGS}

@@ -5,6 +5,7 @@ import os
 import platform
 import re
 import subprocess
+from contextlib import suppress
 from functools import cache
 from importlib import metadata
 from pathlib import Path, PurePath
@@ -44,6 +45,18 @@ def machine() -> dict[str, Any]:
 
 
 @cache
+def versions() -> dict[str, str]:
+    """Return the versions of Python, of ppdre, and of the installed packages that it requires."""
+    lines = metadata.requires("ppdre") or ()
+    required = (line for line in lines if "extra" not in line or "bench" in line)
+    found = {"python": platform.python_version(), "ppdre": ppdre.__version__}
+    for name in (re.split(r"[^\w.-]", line)[0] for line in required):
+        with suppress(metadata.PackageNotFoundError):
+            found.setdefault(name, metadata.version(name))
+    return dict(sorted(found.items()))
+
+
+@cache
 def commit() -> str | None:
     """Return the commit of the checkout, or the one that pip installed from."""
     root = Path(ppdre.__file__).parent.parent
@@ -52,7 +65,8 @@ def commit() -> str | None:
         return origin.get("vcs_info", {}).get("commit_id")
 
     def git(*arguments: str) -> str:
-        return subprocess.run(["git", *arguments], cwd=root, capture_output=True, text=True).stdout
+        command = ["git", "--no-optional-locks", *arguments]  # many jobs may ask at once
+        return subprocess.run(command, cwd=root, capture_output=True, text=True).stdout
 
     try:
         head = git("rev-parse", "--verify", "--quiet", "HEAD").strip()

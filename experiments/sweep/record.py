@@ -1,5 +1,6 @@
 """One cell's result, and its form on disk."""
 
+import hashlib
 import json
 import math
 from collections.abc import Mapping
@@ -8,7 +9,7 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 STATUSES = ("ok", "failed", "timeout")
 REFERENCE_METHODS = ("unweighted", "oracle")
 
@@ -29,6 +30,11 @@ class CellId(NamedTuple):
 
 def now() -> str:
     return datetime.now(UTC).isoformat(timespec="microseconds")
+
+
+def digest_of(value: Any) -> str:
+    text = json.dumps(_spell_non_finite(value), sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def setting_name(parameters: Mapping[str, Any]) -> str:
@@ -59,6 +65,8 @@ class Record:
     sampler: dict[str, Any] = field(default_factory=dict)
     estimator: dict[str, Any] = field(default_factory=dict)
     data_checksum: str | None = None
+    task_revision: int = 1
+    method_revision: int = 1
     task_code: str = ""
     method_code: str = ""
     versions: dict[str, str] = field(default_factory=dict)
@@ -71,7 +79,6 @@ class Record:
     cpu_seconds: float = 0.0
     peak_memory_mb: float = 0.0
     finished: str = ""
-    verified: str | None = None
 
     @property
     def setting(self) -> str:
@@ -92,6 +99,15 @@ class Record:
         config = json.dumps(_spell_non_finite(inputs), sort_keys=True)
         return self.task, self.setting, self.method, config
 
+    def make_key(self) -> str:
+        """Hash all that decides the result. The commit and the package versions do not."""
+        code = [self.task_revision, self.method_revision, self.task_code, self.method_code]
+        return digest_of([self.experiment, self.seed, code])
+
+    def answers(self, wanted: Self) -> bool:
+        """Tell whether this is the record that a sweep wants. Format 1 made its keys otherwise."""
+        return wanted.key == self.key or wanted.key == self.make_key()
+
     def config_changes(self, other: Self) -> list[str]:
         """Name the arguments and data in which two records differ, such as "sampler.n_rows"."""
         changes = [] if self.data_checksum == other.data_checksum else ["data_checksum"]
@@ -104,8 +120,6 @@ class Record:
     def to_json(self) -> str:
         """Return one line of strict JSON."""
         fields = _spell_non_finite(asdict(self))
-        if self.verified is None:  # so that release 0.1.0 reads all but the reused records
-            del fields["verified"]
         return json.dumps({"format_version": FORMAT_VERSION, **fields}, separators=(",", ":"))
 
     @classmethod
@@ -122,9 +136,24 @@ class Record:
             if fields["status"] not in STATUSES:
                 raise ValueError(f"unknown status {fields['status']!r}")
             fields["metrics"] = {name: float(value) for name, value in fields["metrics"].items()}
-            return cls(**fields)
+            return cls(**(_from_version_1(fields) if version == 1 else fields))
         except (AttributeError, KeyError, TypeError) as error:
             raise ValueError(f"not a record: {error!r}") from error
+
+
+def _from_version_1(fields: dict[str, Any]) -> dict[str, Any]:
+    """Two releases called 0.1.0 wrote this format, and revision 1 is the code of the second.
+
+    Only that one lists narwhals among its packages.
+    """
+    revision = int("narwhals" in fields.get("versions", {}))
+    for group, section in (("task", "sampler"), ("method", "estimator")):
+        fields[f"{group}_revision"] = revision
+        if fields.get(section, {}).get("_target_", "").startswith("ppdre."):
+            fields[f"{group}_code"] = ""
+    if witness := fields.pop("verified", None):
+        fields["warnings"].append(f"Copied from an earlier run, after the record {witness} agreed.")
+    return fields
 
 
 def _spell_non_finite(value: Any) -> Any:

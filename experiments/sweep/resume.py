@@ -19,7 +19,7 @@ def find_done(cells: list[Cell], records: list[Record], options: Options) -> dic
     done = {}
     for cell in cells:
         blank = cell.blank
-        exact = [record for record in earlier[blank.cell] if record.key == blank.key][:1]
+        exact = [record for record in earlier[blank.cell] if record.answers(blank)][:1]
         usable = [record for record in exact if _settled(record, options)] + [
             record for record in earlier[blank.cell] if _tolerated(record, blank, options.reuse)
         ]

@@ -16,9 +16,9 @@ from .options import Options
 from .published import published_records
 from .record import CellId, Record, SweepError
 from .resume import find_done, longest_first
+from .revisions import stale_parts
 from .selection import Selection, select
-from .store import Planned, locked, read_records, record_path, update_plan, write_lines
-from .vouching import Vouching
+from .store import Planned, locked, read_records, update_plan
 
 log = logging.getLogger(__name__)
 
@@ -53,6 +53,9 @@ def sweep(overrides: Sequence[str], config_dir: Path | None = None) -> bool:
     for message in reasons:
         log.warning("Left out: %s", message)
 
+    published = published_records(selection.profile["id"], {t["id"] for t in selection.tasks})
+    if options.skip_published:
+        cells, unavailable = _unpublished(cells, unavailable, published)
     records = read_records(options.folder)
     done = find_done(cells, records, options)
     _record_plan(selection, options.folder, cells, done, unavailable)
@@ -62,11 +65,13 @@ def sweep(overrides: Sequence[str], config_dir: Path | None = None) -> bool:
     waiting = [cell for cell in cells if cell.blank.cell not in done]
     n_done = len(cells) - len(waiting)
     log.info("%d cells: %d already recorded, %d to run.", len(cells), n_done, len(waiting))
-    _explain_stale(waiting, records, options)
+    _explain_superseded(waiting, records)
     if options.plan_only:
         return True
     if waiting:
-        done |= _run(waiting, records, selection, options)
+        forecast = Forecast(records, published)
+        ordered = longest_first(waiting, forecast, selection.config.slowest_first)
+        done |= _run(ordered, records, selection, options)
     results = [done[cell.blank.cell] for cell in cells if cell.blank.cell in done]
     return _summarize(len(cells), results, selection.folder)
 
@@ -75,34 +80,24 @@ def _run(
     waiting: list[Cell], records: list[Record], selection: Selection, options: Options
 ) -> dict[CellId, Record]:
     """Return the new record of each cell that gets one."""
-    published = published_records(selection.profile["id"], {c.blank.task for c in waiting})
     seen = {record.key: record.finished for record in records}
     keys = {cell.blank.key for cell in waiting}
+    launch(waiting, seen, selection.config, options)
+    found = read_records(options.folder)
+    return {r.cell: r for r in found if r.key in keys and r.finished != seen.get(r.key)}
 
-    def run(cells: list[Cell], known: list[Record]) -> list[Record]:
-        if not cells:
-            return known
-        forecast = Forecast(known, published)
-        ordered = longest_first(cells, forecast, selection.config.slowest_first)
-        launch(ordered, seen, selection.config, options)
-        return read_records(options.folder)
 
-    def new(known: list[Record]) -> dict[CellId, Record]:
-        return {r.cell: r for r in known if r.key in keys and r.finished != seen.get(r.key)}
-
-    if options.reuse == "verified" and not options.force:
-        if probes := Vouching(waiting, records, published).probes():
-            log.info("First %d cells run again, to see whether earlier records hold.", len(probes))
-        records = run(probes, records)
-        probed = new(records)
-        waiting = [cell for cell in waiting if cell.blank.cell not in probed]
-        reused = {r.cell: r for r in Vouching(waiting, records, published).reusable()}
-        for record in reused.values():
-            write_lines(record_path(options.folder, record), [record.to_json()])
-        records += reused.values()
-        waiting = [cell for cell in waiting if cell.blank.cell not in reused]
-        log.info("%d records are verified and reused, and %d to run.", len(reused), len(waiting))
-    return new(run(waiting, records))
+def _unpublished(
+    cells: list[Cell], unavailable: dict[CellId, str], published: list[Record]
+) -> tuple[list[Cell], dict[CellId, str]]:
+    current = {record.cell: record for record in published if not stale_parts(record)}
+    left = [
+        cell
+        for cell in cells
+        if not (cell.blank.cell in current and current[cell.blank.cell].answers(cell.blank))
+    ]
+    log.info("Leaving out %d cells that are published and up to date.", len(cells) - len(left))
+    return left, {cell: reason for cell, reason in unavailable.items() if cell not in current}
 
 
 def _explain(error: Exception) -> str:
@@ -125,16 +120,16 @@ def _record_plan(
         update_plan(folder, plan, whole)
 
 
-def _explain_stale(waiting: list[Cell], records: list[Record], options: Options) -> None:
-    recorded = {record.cell for record in records if record.ok}
-    keys = {record.key for record in records}
-    stale = [c for c in waiting if c.blank.cell in recorded and c.blank.key not in keys]
-    if stale and options.reuse != "verified":
+def _explain_superseded(waiting: list[Cell], records: list[Record]) -> None:
+    blanks = {cell.blank.cell: cell.blank for cell in waiting}
+    earlier = [record for record in records if record.ok and record.cell in blanks]
+    same = {record.cell for record in earlier if record.answers(blanks[record.cell])}
+    if superseded := {record.cell for record in earlier} - same:
         log.info(
-            "%d of these (%s) have records of other code, config or data. They are kept, but "
-            "count only with reuse=verified, same_config or any.",
-            len(stale),
-            ", ".join(dict.fromkeys(cell.blank.method for cell in stale)),
+            "%d of these (%s) have records of another revision, code, config or data. They are "
+            "kept, but count only with reuse=same_config or any.",
+            len(superseded),
+            ", ".join(sorted({cell.method for cell in superseded})),
         )
 
 

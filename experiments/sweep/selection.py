@@ -105,4 +105,4 @@ def _load(group: str, name: object, shared: list[str]) -> dict[str, Any]:
     except HydraException:
         _check_option(group, name, shared)
         raise
-    return {"id": name} | plain(config[group])
+    return {"id": name, "revision": 1} | plain(config[group])

@@ -6,9 +6,17 @@ import pytest
 from ppdre.experiments.report.layout import METHOD_ORDER
 from ppdre.experiments.report.results import Case
 from ppdre.experiments.sweep.record import Record
+from ppdre.experiments.sweep.revisions import shipped
 
 WEIGHTS_ONLY = ("kmm", "entropy_balancing", "balanced_weights")
 TABLES = ("abalone", "billboard_spotify", "cancer_mortality", "computer_activity", "diamond_prices")
+
+
+@pytest.fixture(autouse=True)
+def first_revisions(monkeypatch):
+    """The made-up records are of revision 1, whatever has been raised since."""
+    for config in shipped().values():
+        monkeypatch.setitem(config, "revision", 1)
 
 
 def _made_up(levels, where, n_seeds=5, noise=0.002):

@@ -5,9 +5,9 @@ import pytest
 from click.testing import CliRunner
 
 from ppdre.experiments.report import beside, main
-from ppdre.experiments.report.notes import unlike_runs
 from ppdre.experiments.sweep import published
 from ppdre.experiments.sweep.record import Record, SweepError
+from ppdre.experiments.sweep.revisions import shipped
 from ppdre.experiments.sweep.store import Run, write_lines
 
 
@@ -22,7 +22,7 @@ def cell(method, mae=1.0, seed=0, p=2, task="information", **fields):
 @pytest.fixture(autouse=True)
 def theirs(tmp_path, monkeypatch):
     records = [
-        cell(method, mae, seed, p, task, task_code="old")
+        cell(method, mae, seed, p, task)
         for method, mae in [("ulsif", 0.5), ("kliep", 0.75), ("unweighted", 1.0)]
         for seed in (0, 1)
         for p in (2, 10)
@@ -47,24 +47,25 @@ def test_the_table_holds_both_on_the_runs_settings_and_seeds(tmp_path):
     assert means.to_dict() == {"mine": 0.25, "ulsif": 0.5, "kliep": 0.75, "unweighted": 1.0}
 
 
-def test_other_task_code_is_flagged_unless_a_rerun_agrees():
-    records, remarks = joined(cell("mine"))
-    assert "task information" in unlike_runs(records)[0]
-    assert "Add the method unweighted" in remarks
-
-
-@pytest.mark.parametrize("own", [cell("ulsif", 0.4), cell("ulsif", 0.5, estimator={"cv": 2})])
+@pytest.mark.parametrize(
+    "own",
+    [
+        cell("ulsif", 0.4),
+        cell("ulsif", 0.5, estimator={"cv": 2}),
+        cell("ulsif", 0.5, method_revision=2),
+    ],
+)
 def test_a_changed_published_method_gets_a_row_of_its_own(own):
     found = {record.method: record.metrics["mae"] for record in joined(own)[0]}
     assert (found["ulsif"], found["ulsif[yours]"]) == (0.5, own.metrics["mae"])
 
 
-def test_timings_and_stale_records_are_left_out():
-    (published.FOLDER / "stale.yaml").write_text("- {method: kliep, reason: New solver.}")
+def test_timings_are_left_out_and_a_stale_rival_stays():
+    shipped()["method", "kliep"]["revision"] = 2
     records, remarks = joined(cell("mine"), cell("mine", task="runtime"))
-    assert {record.method for record in records} == {"mine", "ulsif", "unweighted"}
+    assert {record.method for record in records} == {"mine", "ulsif", "kliep", "unweighted"}
     assert [record.method for record in records if record.task == "runtime"] == ["mine"]
-    assert ("New solver." in remarks, "timings" in remarks) == (True, True)
+    assert "timings" in remarks
 
 
 @pytest.mark.parametrize(
@@ -75,6 +76,7 @@ def test_timings_and_stale_records_are_left_out():
         (cell("mine", data_checksum="other"), "another data_checksum"),
         (cell("mine", p=3), "none of this run's settings"),
         (cell("mine", task="runtime"), "No published record can stand"),
+        (cell("mine", task_revision=2), "information: the task has another revision"),
         (cell("unweighted", 1.1), "draws or scores differently"),
     ],
 )

@@ -23,7 +23,7 @@ def floats(wide_run, failing):
     records = [r if r.ok else replace(r, reason="Went #wrong. " * 1000) for r in records]
     results = Results(records)
     tables = build_tables(Run(records, [], {}, []))
-    return {t.name: to_latex(t) for t in tables + build_sheets(results, rank_methods(results), [])}
+    return {t.name: to_latex(t) for t in tables + build_sheets(results, rank_methods(results))}
 
 
 def test_a_table_takes_one_column_the_page_or_several_floats(floats):

@@ -17,7 +17,7 @@ def board(records):
 
 def leaderboard(records):
     results = Results(records)
-    return build_sheets(results, rank_methods(results), [])[0]
+    return build_sheets(results, rank_methods(results))[0]
 
 
 def test_ranks_tie_within_the_minimum_effect_and_bars_join_the_ties(made_up):

@@ -56,13 +56,11 @@ def test_says_who_sat_out_what(wide_run):
     assert found["kmm"] == "chasms, information and natural_shift"
 
 
-def test_says_which_records_were_reused(made_up):
+def test_says_which_records_are_stale(made_up):
     records = made_up({"ulsif": 1, "gaussian": 1}, SHIFT_CASES[:1])
-    assert "Reused" not in results_page(Results(records))
-    records[1:5] = [replace(record, verified="key") for record in records[1:5]]
-    (row,) = coverage.reused(Results(records))
-    assert list(row.values()) == ["ulsif", "4", "covariate_shift"]
-    assert "4 of the records were reused" in results_page(Results(records))
+    assert "Stale" not in results_page(Results(records))
+    records[1:5] = [replace(record, method_revision=0) for record in records[1:5]]
+    assert "- The method ulsif: 4 records." in results_page(Results(records))
 
 
 def test_counts_choices_on_each_edge_of_a_grid(made_up):

@@ -3,10 +3,7 @@
 import re
 from pathlib import Path
 
-import pandas as pd
-
 from ppdre.experiments.report.claims.cases import BASELINES
-from ppdre.experiments.sweep.stale import read_stale
 from ppdre.experiments.sweep.store import load_run
 
 ROOT = Path(__file__).parents[3]
@@ -29,14 +26,6 @@ def test_the_readme_counts_the_published_verdicts():
     verdicts = re.findall(r"^### \d\. .*: (.+)$", page, re.MULTILINE)
     counts = [verdicts.count(verdict) for verdict in ("held", "did not hold", "unclear")]
     assert "{} held, {} did not and {} stayed unclear".format(*counts) in " ".join(README.split())
-
-
-def test_the_readme_names_the_stale_rows():
-    stale = {entry.method for entry in read_stale(PUBLISHED)}
-    rows = pd.read_csv(PUBLISHED / "leaderboard.csv")
-    sentence = re.search(r"Stale rows: (.*?)\.", " ".join(README.split()))
-    named = re.split(", | and ", sentence[1]) if sentence else []
-    assert set(named) == set(rows["label"][rows["method"].isin(stale)])
 
 
 def test_the_paper_trial_proves_the_authors_eight_methods():

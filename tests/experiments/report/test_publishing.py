@@ -13,10 +13,8 @@ import pytest
 from click.testing import CliRunner
 
 from ppdre.experiments.report import main, publishing, writing
-from ppdre.experiments.sweep.cells import expand
 from ppdre.experiments.sweep.record import Record
-from ppdre.experiments.sweep.run import prepare
-from ppdre.experiments.sweep.stale import Stale, read_stale
+from ppdre.experiments.sweep.revisions import shipped
 from ppdre.experiments.sweep.store import in_order, load_run, record_path, write_lines
 
 
@@ -91,6 +89,7 @@ def test_only_the_flag_drops_records_and_other_files_survive(
         (cell("mine", sampler={"n_rows": 100}), "overwritten with another sampler.n_rows"),
         (cell("mine", estimator={"cv": 2}), "overwritten with another estimator.cv"),
         (cell("mine", data_checksum="other"), "overwritten with another data_checksum"),
+        (cell(method_revision=0), "an older revision of the method ulsif"),
         (cell(seed=7, sampler={"n_rows": 100}), "task information would differ in config"),
         (cell(seed=7, estimator={"cv": 2}), "ulsif on information would differ in config"),
     ],
@@ -118,35 +117,13 @@ def test_a_line_that_cannot_be_kept_is_never_dropped_silently(target, run_of, ti
     assert "yours.jsonl, line 2" in report(run, "--publish", target, "--replace").output
 
 
-def test_a_stale_entry_is_shown_and_allows_a_new_config(target, run_of):
-    (target / "stale.yaml").write_text("- {method: kliep, reason: <b>Solver</b>}")
-    result = report(run_of([cell(method="kliep", estimator={"cv": 2})]), "--publish", target)
-    assert "Still stale: 1 records of method kliep" in result.output
-    assert r"method kliep (1 records): \<b\>Solver" in (target / "results.md").read_text()
-
-
-def test_an_entry_leaves_the_list_when_its_records_are_todays(tmp_path, run_of, tiny_report):
-    target = tmp_path / "published"
-    selection, options = prepare(["task=scale", "method=gaussian,oracle", "profile=smoke"], None)
-    today = {cell.blank.method: cell.blank for cell in expand(selection, options)[0]}
-    old = {method: replace(record, key="old") for method, record in today.items()}
-    report(run_of(old.values()), "--publish", target)
-    (target / "stale.yaml").write_text(
-        "# Head.\n- {method: gaussian, reason: A}\n- {task: scale, method: oracle, reason: É}"
-    )
-    result = report(run_of([today["gaussian"], old["oracle"]]), "--publish", target)
-    assert "taken off the list: method gaussian" in result.output
-    assert read_stale(target) == [Stale(task="scale", method="oracle", reason="É")]
-    report(run_of([today["oracle"]]), "--publish", target)
-    assert (target / "stale.yaml").read_text() == "# Head.\n"
-
-
-@pytest.mark.parametrize(
-    "text", ["- method: a", "- reason: b", "- {methods: a, reason: b}", "method: a", "- [", "3"]
-)
-def test_a_bad_stale_list_is_refused(target, text):
-    (target / "stale.yaml").write_text(text)
-    assert "stale.yaml must be a list" in report(target).output
+def test_a_raised_revision_allows_a_new_config(target, run_of, tiny_report):
+    for method in ("kliep", "ulsif"):
+        shipped()["method", method]["revision"] = 2
+    run = run_of([cell(method="kliep", estimator={"cv": 2}, method_revision=2)])
+    output = report(run, "--publish", target).output
+    assert "Still stale: 4 records of the method ulsif" in output
+    assert "records of the method kliep" not in output
 
 
 def killed_at(step, work):

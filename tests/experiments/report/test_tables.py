@@ -12,7 +12,6 @@ from ppdre.experiments.report.latex import to_latex
 from ppdre.experiments.report.notes import unlike_runs
 from ppdre.experiments.report.tables import build_tables
 from ppdre.experiments.sweep.record import CellId, Record
-from ppdre.experiments.sweep.stale import Stale
 from ppdre.experiments.sweep.store import Run
 
 
@@ -33,8 +32,8 @@ def runs(method, values, task="information", metric="mae", parameters=None, **fi
     ]
 
 
-def tables(records, pending=(), unavailable=None, stale=()):
-    built = build_tables(Run(records, list(pending), unavailable or {}, []), stale)
+def tables(records, pending=(), unavailable=None):
+    built = build_tables(Run(records, list(pending), unavailable or {}, []))
     return {table.name: table for table in built}
 
 
@@ -136,8 +135,9 @@ def test_the_values_of_a_swept_argument_follow_their_method_in_order():
 
 
 def test_a_table_names_its_own_stale_rows():
-    stale = [Stale(method="ulsif", reason="."), Stale(method="kliep", task="scale", reason=".")]
-    assert "other numbers: ulsif." in to_latex(tables(MIXED, stale=stale)["table2_mae"])
+    records = [replace(r, method_revision=0) if r.method == "ulsif" else r for r in MIXED]
+    records += [replace(record, task_revision=0) for record in runs("kliep", [1.0], "scale")]
+    assert "other numbers: ulsif." in to_latex(tables(records)["table2_mae"])
 
 
 def test_table_says_which_data_is_missing():
@@ -154,6 +154,7 @@ def test_table_says_which_data_is_missing():
         ({"sampler": {"n_rows": 7}}, "task information differ in config"),
         ({"data_checksum": "x"}, "task information differ in data"),
         ({"estimator": {"cv": 2}}, "method oracle on information differ in config"),
+        ({"method_revision": 2}, "method oracle differ in revision"),
         ({"method_code": "x"}, "method oracle differ in code"),
     ],
 )

@@ -70,21 +70,8 @@ def test_a_profile_can_give_one_method_another_preset():
     assert mixed == quick | {"ppdre": smoke["ppdre"]} != quick
 
 
-def test_a_record_depends_on_no_other_method_nor_the_report_nor_the_command_line():
-    for cell in smoke_cells():
-        sources = " ".join(module for code in cell.code for module in code.sources)
-        assert not any(part in sources for part in ("_cli", ".report", ".bench", "sweep.job"))
-        ours = "ppdre" in cell.blank.method or cell.blank.method == "balanced_weights"
-        assert ("_engine." in sources or "_estimators." in sources) is ours
-        assert ("_rrnd" in sources) is (cell.blank.method == "rrnd")
-        neural = cell.blank.method in ("nndre", "fdre", "neural_classifier", "tre")
-        assert ("torch" in cell.blank.versions) is neural
-
-
-def test_a_task_depends_on_no_estimator_nor_application():
-    sources = " ".join(module for cell in smoke_cells() for module in cell.code[0].sources)
-    for layer in ("_engine", "_estimators", "_weights", "_inference", "baselines"):
-        assert f"ppdre.{layer}" not in sources
+def test_no_shipped_cell_depends_on_source_text():
+    assert {(cell.blank.task_code, cell.blank.method_code) for cell in smoke_cells()} == {("", "")}
 
 
 def test_long_cells_start_first():

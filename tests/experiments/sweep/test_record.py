@@ -23,8 +23,23 @@ def test_folder_of_format_version_1_opens():
     assert run.pending == [("information", "p=2,rho=0.8", "gaussian", 0)]
 
 
+def test_folder_of_format_version_2_opens():
+    (record,) = load_run(VERSION_1.with_name("version2")).records
+    assert record.cell == ("no_shift", "d=20", "gaussian", 0)
+    assert record.key == record.make_key()  # another way to make keys would rerun users' sweeps
+
+
+def test_format_version_1_is_revision_1_only_from_the_last_release_that_wrote_it():
+    (path,) = VERSION_1.glob("records/*/*.json")
+    first = json.loads(path.read_bytes())
+    second = first | {"versions": {"narwhals": "2.0"}, "verified": "abc"}
+    first, second = (Record.from_json(json.dumps(fields)) for fields in (first, second))
+    assert (first.method_revision, second.method_revision, second.task_revision) == (0, 1, 1)
+    assert "abc" in second.warnings[0]
+
+
 def test_newer_format_is_refused_and_not_taken_for_damage(tmp_path):
-    (tmp_path / "new.json").write_text('{"format_version": 2}')
+    (tmp_path / "new.json").write_text('{"format_version": 3}')
     with pytest.raises(SweepError, match="Upgrade"):
         read_file(tmp_path / "new.json")
 

@@ -34,31 +34,28 @@ def scaled(record, name, factor):
 def test_timings_may_move_and_absent_data_is_skipped(tmp_path, record, monkeypatch):
     monkeypatch.setenv("PPDRE_DATA", str(tmp_path))
     absent = replace(record, task="covariate_shift", parameters={"table": "diamond_prices"})
-    records = [replace(absent, profile="quick")]
+    records = [replace(absent, profile="quick", task_revision=99)]
     assert "No cell has its data" in verify(tmp_path, *records)[1]
     status, output = verify(tmp_path, scaled(record, "fit_seconds", 10))
     assert (status, "All 1 cells agree" in output) == (0, True)
 
 
-def test_a_moved_metric_fails_unless_it_is_listed_as_stale(tmp_path, record):
+def test_a_moved_metric_fails_unless_its_revision_was_raised(tmp_path, record):
     moved = scaled(record, "rmsle", 1.01)
-    (tmp_path / "stale.yaml").write_text("- {method: gaussian, task: no_shift, reason: Other.}")
     status, output = verify(tmp_path, moved)
     assert (status, "gaussian seed 0: rmsle was" in output) == (1, True)
-    (tmp_path / "stale.yaml").write_text("- {method: gaussian, reason: Meant.}")
-    assert verify(tmp_path, moved) == (0, "Of 1 records, 1 are excused as stale.\n")
+    stale = replace(moved, method_revision=record.method_revision - 1)
+    assert verify(tmp_path, stale) == (0, "Of 1 records, 1 are left out as stale.\n")
 
 
 def from_another_processor(record):
     return replace(record, machine=record.machine | {"processor": "Z80"})
 
 
-def test_another_processor_excuses_a_difference_only_under_the_same_code(tmp_path, record):
+def test_another_processor_excuses_a_difference(tmp_path, record):
     moved = from_another_processor(scaled(record, "rmsle", 1.01))
     status, output = verify(tmp_path, moved)
     assert (status, "Excused: scale" in output, "0 of 1 cells agree" in output) == (0, True, True)
-    status, output = verify(tmp_path, replace(moved, key="of other code"))
-    assert (status, "Excused" in output, "another processor, Z80" in output) == (1, False, True)
 
 
 def test_a_sample_takes_preferred_records_first(record):
