@@ -75,12 +75,11 @@ def test_flags_are_the_librarys_options(flags, options):
 
 @pytest.mark.parametrize("command", ["weights", "fit", "compare"])
 def test_a_design_that_one_file_has(command):
-    TARGET.drop(columns="home").to_csv("target.csv", index=False)
+    TARGET.drop(columns=["home", "w"]).to_csv("target.csv", index=False)
     SOURCE.assign(w=SOURCE["w"].mask(SOURCE.index < 5, 0)).to_csv("source.csv", index=False)
     flags = "--columns x --source-weight w --groups home"
     said = run(f"{command} source.csv target.csv -o out.csv {flags}")
     assert "195 source rows" in said
-    assert "name it with --target-weight" in said
 
 
 def test_margins_with_design_weights_and_bounds():

@@ -67,7 +67,6 @@ def _read(
             with own.noting():
                 goals = labels.astype(object).assign(value=_values(sheet))
         found.errors += [finding._replace(file=1) for finding in own.errors]
-        found.doubts += [finding._replace(file=1) for finding in own.doubts]
         if goals is None:
             return None
         used = _used_columns(goals, flags["source_weight"])

@@ -1,6 +1,5 @@
 """The columns that hold design weights and groups, as the library's arguments."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -28,16 +27,9 @@ def two_sample_design(samples: Samples, flags: Flags) -> dict[str, Any]:
     design: dict[str, Any] = {}
     with problems.noting():
         design["groups"] = _paired_groups(samples.aside, flags["groups"])
-    for role, other, aside in zip(ROLES, ROLES[::-1], samples.aside, strict=True):
-        own, others = flags[f"{role}_weight"], flags[f"{other}_weight"]
+    for role, aside in zip(ROLES, samples.aside, strict=True):
         with problems.noting():
-            design[f"{role}_weight"] = design_weights(aside, own, role)
-        if others and not own and tidy(others) in aside:
-            warnings.warn(
-                f"The {role} has the column {quoted(others)} too, and it is not used. If it holds "
-                f"design weights, name it with --{role}-weight as well.",
-                stacklevel=1,
-            )
+            design[f"{role}_weight"] = design_weights(aside, flags[f"{role}_weight"], role)
     problems.raise_any()
     return design
 

@@ -43,8 +43,6 @@ class Weighting:
             )
         if not (isinstance(self.temper, Real) and 0 <= self.temper <= 1):
             raise ValueError(f"temper must be a number from 0 to 1; got {self.temper!r}.")
-        if isinstance(self.balance, str) and self.balance == "auto":
-            object.__setattr__(self, "balance", True)  # until compare's default has changed
         listing = np.iterable(self.balance) and not isinstance(self.balance, str)
         if not (listing or isinstance(self.balance, bool | np.bool_)):
             raise ValueError(

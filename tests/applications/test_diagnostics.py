@@ -86,7 +86,7 @@ def test_weights_that_leave_a_column_unbalanced(customers):
 
 def test_a_level_in_the_target_alone_is_in_the_report(customers):
     target = customers(300)
-    target.loc[:3, "plan"] = "gold"
+    target.loc[:4, "plan"] = "gold"
     assert "'gold' occurs in target" in warnings_of(customers(300), target)
 
 

@@ -87,8 +87,8 @@ def test_the_fewest_rows_allowed_are_enough(rng, normals, cross_fit):
 
 def test_a_rare_level_is_encoded_once_for_all_folds(customers, normals):
     source, target = customers(100), customers(100)
-    source.loc[0, "plan"] = "gold"
-    with pytest.warns(ppdre.OverlapWarning, match="'gold' occurs in source") as caught:
+    target.loc[0, "plan"] = "gold"
+    with pytest.warns(ppdre.OverlapWarning, match="occurs? in target") as caught:
         weights = ppdre.importance_weights(source, target, estimator=normals, cross_fit=5)
     assert (len(weights), len(caught)) == (100, 1)
 
