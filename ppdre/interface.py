@@ -28,8 +28,8 @@ from ._core.scaling import Scaling, Standardization
 from ._core.types import Floats, Groups, Integers, Seed, Table
 from ._tables.encoding import TableEncoder
 from ._tables.encoding.alignment import check_same_rows
-from ._tables.pipelines import warn_if_in_pipeline
-from ._tables.repeats import warn_of_repeats
+from ._tables.pipelines import refuse_pipeline
+from ._tables.repeats import grouped_pair
 
 __all__ = [
     "LOSSES",
@@ -111,7 +111,7 @@ class RatioEstimator(BaseEstimator, ABC):
         """Tune and fit.
 
         `groups` is a pair of label arrays, one for each sample. Rows with the same label, in
-        either sample, stay together in every split.
+        either sample, stay together in every split. By default, exact copies of a row are a group.
         """
         return self._fit_tables(numerator, denominator, groups, None, None)
 
@@ -127,6 +127,7 @@ class RatioEstimator(BaseEstimator, ABC):
     def score(self, numerator: Table, denominator: Table, loss: str = "logistic") -> float:
         """Return the negated "logistic" or "squared" loss, so that higher is better."""
         check_choice("loss", loss, LOSSES)
+        refuse_pipeline(self)
         return -LOSSES[loss](self.predict_log(numerator), self.predict_log(denominator))
 
     def transform(self, X: Table) -> Floats | pd.DataFrame:
@@ -141,7 +142,7 @@ class RatioEstimator(BaseEstimator, ABC):
     def get_feature_names_out(self) -> list[str]:
         """Return the names of the columns of `transform`."""
         check_is_fitted(self)
-        return self._scaling.names(self._encoder.encoded_names)
+        return self._column_names(self._encoder)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "n_features_in_")
@@ -163,6 +164,9 @@ class RatioEstimator(BaseEstimator, ABC):
 
     def _fit_encoder(self, numerator: Table, denominator: Table) -> TableEncoder:
         return TableEncoder.fit(numerator, denominator, max_columns=self._max_columns)
+
+    def _column_names(self, encoder: TableEncoder) -> list[str]:
+        return self._scaling.names(encoder.encoded_names)
 
     def _encoded_rows(self, table: Table, role: str = "X") -> Floats:
         rows = self._encoder.encode(table, role)
@@ -189,7 +193,7 @@ class RatioEstimator(BaseEstimator, ABC):
         self.__dict__.pop("n_features_in_", None)
         self._check_params()
         rng = make_generator(self.random_state)
-        warn_if_in_pipeline(self)
+        refuse_pipeline(self)
         self._encoder = self._fit_encoder(numerator, denominator)
         first = self._encoded_rows(numerator, "numerator")
         second = self._encoded_rows(denominator, "denominator")
@@ -206,11 +210,7 @@ class RatioEstimator(BaseEstimator, ABC):
             ("denominator", denominator, denominator_weight, labels[1]),
         ):
             check_same_rows({role: table, f"{role}_weight": weights, "groups": own})
-        if groups is None:
-            warn_of_repeats(
-                {"numerator": samples.numerator.rows, "denominator": samples.denominator.rows}
-            )
-        self._fit_encoded(samples, rng)
+        self._fit_encoded(grouped_pair(samples), rng)
         for sample in samples:
             self._predict_encoded(sample.rows[:256])  # a diverged fit fails here, not later
         self.n_features_in_ = len(self._encoder.columns)

@@ -22,10 +22,10 @@ def filled_matrix(table: pd.DataFrame) -> Floats:
         If a column looks like an identifier.
     """
     encoder = TableEncoder.fit(table, table, missing="indicator", roles=("the table",) * 2)
-    indicators = {
-        part.encoded_names[-1]
-        for part in encoder.parts
-        if isinstance(part, QuantityColumn) and part.indicator
-    }
-    kept = [name not in indicators for name in encoder.encoded_names]
+    kept = [
+        column
+        for part, place in zip(encoder.parts, encoder.places, strict=True)
+        for column in range(place.start, place.stop)
+        if column == place.start or not isinstance(part, QuantityColumn)
+    ]
     return encoder.encode(table, "the table")[:, kept].astype(float, copy=False)

@@ -38,7 +38,7 @@ def test_columns_are_matched_by_name_and_levels_are_named():
     assert list(backwards.columns) == ["new", "color", "size"]
 
 
-DAYS = pd.to_datetime(["2024-03-01", "2024-03-03"])
+DAYS = pd.to_datetime(["2024-01-01", "2024-01-03"])
 QUANTITIES = {
     "nullable": pd.Series([0, 2], dtype="Int64"),
     "arrow": pd.Series([0, 2], dtype="int64[pyarrow]"),
@@ -47,7 +47,7 @@ QUANTITIES = {
     "decimals": pd.Series([Decimal(0), Decimal(2)]),
     "seconds": pd.Series(DAYS.as_unit("s")),
     "nanoseconds": pd.Series(DAYS.as_unit("ns")),
-    "zoned": pd.Series(DAYS.tz_localize("Asia/Tokyo")),
+    "zoned": pd.Series(DAYS.tz_localize("Europe/London")),
     "date objects": pd.Series(DAYS.date),
     "arrow dates": pd.Series(DAYS.date, dtype="date32[pyarrow]"),
     "periods": pd.Series(DAYS.to_period("D")),
@@ -86,7 +86,9 @@ def test_times_do_not_depend_on_origin_zone_or_resolution(offsets, start):
 
     encoder = TableEncoder.fit(frame(times(start)), frame(times(start)))
     elsewhere = frame(times(start).tz_convert("America/Lima").as_unit("ns"))
-    assert encoder.encode(elsewhere).tolist() == encoded(frame(times(0)))
+    assert encoder.encode(elsewhere).tolist() == encoded(frame(times(start)))
+    seconds = 86_400 * np.diff(encoder.encode(elsewhere)[:, 0])
+    np.testing.assert_allclose(seconds, np.diff(offsets) / 1e6, atol=1e-7)
 
 
 @given(st.floats(1e-6, 1e6), st.floats(-1e3, 1e3))
@@ -99,15 +101,20 @@ def test_filling_follows_units_and_origin(unit, origin):
 @pytest.mark.parametrize(
     ("first", "second", "message"),
     [
-        (["a", "b", "b", "a"], ["a"], r"'b' occurs in numerator \(2 rows, 50%\) but never in den"),
-        ([False] * 10, [False, True] * 5, "'True' occurs in denominator"),
-        ([1.0, 2.0], [1.0, np.nan], "missing in 1 row of denominator"),
+        (["a", "b"] * 5, ["a"], r"'b' occurs in numerator \(5 rows, 50%\) but never in den"),
+        (["a", "ann@example.org"], ["a"], "'c': rare labels occur in numerator"),
+        ([False, True] * 5, [False] * 10, "'True' occurs in numerator"),
+        ([1.0, np.nan], [1.0, 2.0], r"missing in numerator \(1 row"),
         ([2023] * 10, [2024] * 10, "every value of denominator is beyond"),
     ],
 )
 def test_lack_of_overlap_is_reported(first, second, message):
     with pytest.warns(OverlapWarning, match=message):
         TableEncoder.fit(frame(first), frame(second), missing="indicator")
+
+
+def test_what_only_the_denominator_has_needs_no_warning():
+    TableEncoder.fit(frame(["a"] * 10), frame(["a", "b", None] * 5), missing="indicator")
 
 
 def test_what_the_fit_never_saw_is_average():
@@ -135,6 +142,8 @@ def scattered(high, size):
         ("code", [f"{j:04}" for j in range(100)]),
         ("n", np.arange(100)),
         ("n", scattered(10_000, 2000)),
+        ("id", np.arange(100.0)),
+        ("Invoice No.", [np.nan, *scattered(10**9, 99)]),
         ("customerID", scattered(10**9, 100)),
         ("customer_id", np.repeat(scattered(10**9, 200), 5)),
     ],
@@ -195,6 +204,8 @@ def test_arrays_have_no_identifiers_and_match_by_position():
         (frame([{1}, {2}]), None, "holds set"),
         (frame(["1,5", "2,5", "-"]), None, "numbers stored as text, such as '1,5', beside '-'"),
         (frame([f"2024-01-{j:02}" for j in range(1, 30)]), None, "dates stored as text"),
+        (frame([f"{j}:00:00" for j in range(30)]), None, "durations stored as text"),
+        (frame(["0.7", "0.9", "<0.5"]), None, "bound such as '<0.5' as a number just past it"),
         (frame([f"town {j}" for j in range(1001)] * 3), None, "1001 levels"),
         (frame(pd.Categorical(np.arange(300_000) % 900)), None, "would take 4.3 GB"),
     ],

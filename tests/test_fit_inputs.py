@@ -33,6 +33,11 @@ def test_a_series_in_another_order_is_refused(given):
         LogisticPPDRE().fit(P, Q, **given)
 
 
+def test_rows_that_were_dropped_separately_are_refused():
+    with pytest.raises(ValueError, match="have different indexes"):
+        LogisticPPDRE().fit(P.drop(70), Q, numerator_weight=SERIES.drop(5))
+
+
 def test_a_series_in_the_same_order_is_used():
     fit = LogisticPPDRE(random_state=0).fit
     weights = np.exp(P[0] / 5)[::-1]
@@ -49,10 +54,19 @@ def test_a_series_in_the_same_order_is_used():
         [MinMaxScaler(), make_pipeline(GaussianPlugIn())],
     ],
 )
-def test_a_pipeline_that_transforms_one_sample_warns(steps):
+def test_a_pipeline_that_transforms_one_sample_is_refused(steps):
     name = type(steps[0]).__name__.lower()
-    with pytest.warns(UserWarning, match=f"applies '{name}' to the numerator only"):
+    with pytest.raises(ValueError, match=f"applies '{name}' to the numerator only"):
         make_pipeline(*steps).fit(P.to_numpy(), Q.to_numpy())
+
+
+def test_a_pipeline_of_fitted_steps_predicts_but_does_not_score():
+    step = PCA().fit(pd.concat([P, Q]))
+    model = GaussianPlugIn().fit(step.transform(P), step.transform(Q))
+    pipeline = make_pipeline(step, model)
+    np.testing.assert_array_equal(pipeline.predict(Q), model.predict(step.transform(Q)))
+    with pytest.raises(ValueError, match="applies 'pca' to the numerator only"):
+        pipeline.score(P, Q)
 
 
 def test_a_pipeline_that_transforms_nothing_is_right():

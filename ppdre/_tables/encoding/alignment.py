@@ -10,7 +10,7 @@ from .frames import as_grid
 
 
 def check_same_rows(tables: Mapping[str, Table | ArrayLike | None]) -> None:
-    """Refuse tables whose rows cannot be matched by position. `None` is skipped."""
+    """Refuse tables whose lengths or pandas indexes differ. `None` is skipped."""
     given = {role: table for role, table in tables.items() if table is not None}
     if len(given) < 2:
         return
@@ -25,8 +25,16 @@ def check_same_rows(tables: Mapping[str, Table | ArrayLike | None]) -> None:
     ]
     for role, index in indexes[1:]:
         first_role, first_index = indexes[0]
-        if not index.equals(first_index) and index.isin(first_index).all():
+        if index.equals(first_index):
+            continue
+        if index.isin(first_index).all() and first_index.isin(index).all():
             raise ValueError(
                 f"{first_role} and {role} have the same index labels in different orders, and rows "
-                "are matched by position. Align them with .loc, or use .reset_index(drop=True)."
+                "are matched by position. Put them in one order, with .loc[other.index]."
             )
+        raise ValueError(
+            f"{first_role} and {role} have different indexes, so they may not describe the same "
+            "rows. Take them from one table, and drop or filter its rows before you split it. "
+            "Only if you know that they match row by row, give one of them the other's index "
+            "with .set_axis(other.index)."
+        )

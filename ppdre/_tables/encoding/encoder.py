@@ -1,7 +1,7 @@
 """The encoder of whole tables."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 from typing import Any, Self
 
@@ -48,10 +48,12 @@ class TableEncoder:
         identifiers: str = "raise",
         roles: tuple[str, str] = ("numerator", "denominator"),
         max_columns: int | None = None,
+        min_rows: int = 1,
     ) -> Self:
         """Learn the columns' kinds and levels. Messages call the two tables by their `roles`.
 
         One error lists every problem. `max_columns` is the estimator's limit after encoding.
+        An encoder that may be saved needs `min_rows`: it keeps nothing that fewer rows share.
         """
         check_choice("missing", missing, MISSING)
         check_choice("identifiers", identifiers, IDENTIFIERS)
@@ -66,7 +68,7 @@ class TableEncoder:
         names, named = _column_names(grids)
         if isinstance(first, pd.Series) and isinstance(second, pd.Series):
             grids = [first.to_frame(names[0]), second.to_frame(names[0])]
-        parts = fit_parts(grids, names, named, roles, missing, identifiers, max_columns)
+        parts = fit_parts(grids, names, named, roles, missing, identifiers, max_columns, min_rows)
         return cls(names, named, missing, parts)
 
     @property
@@ -93,6 +95,12 @@ class TableEncoder:
         """The identifier-like columns that were left out."""
         used = {part.name for part in self.parts}
         return [name for name in self.columns if name not in used]
+
+    def renamed(self, names: Sequence[str]) -> Self:
+        """Give the input's columns other names."""
+        new = dict(zip(self.columns, names, strict=True))
+        parts = [replace(part, name=new[part.name]) for part in self.parts]
+        return replace(self, columns=list(names), parts=parts)
 
     def encode(self, table: Table, role: str = "X") -> Floats:
         """Return one row of finite floats for each row. An array of floats is not copied.
@@ -156,7 +164,7 @@ def _keeps(part: Part, dtype: Any) -> bool:
     """Whether finite numbers of this type are their own encoding."""
     return (
         isinstance(part, QuantityColumn)
-        and (part.kind, part.indicator) == (NUMBERS, False)
+        and (part.kind, part.indicator, part.decimals) == (NUMBERS, False, None)
         and part.bits >= bits_of(dtype)
     )
 

@@ -7,12 +7,13 @@ import pandas as pd
 
 from ..errors import Problems
 from .blocks import outlines
-from .columns import LevelColumn, Part, QuantityColumn, shared_kind, warn_if_missing_in_one
+from .columns import LevelColumn, Part, QuantityColumn
 from .frames import Grid, by_name, repeated
+from .keys import is_identifier, is_key, may_be_key
 from .limits import check_column_count, check_size
-from .precision import shared_bits
+from .overlap import warn_if_missing_in_one
 from .problems import IdentifierError, MissingValuesError, listed
-from .recognition import KEY_NAME, check_text_is_text, is_identifier
+from .recognition import check_text_is_text, shared_kind
 from .values import LEVELLED, VECTORS, Values
 from .vectors import VectorColumn
 
@@ -25,6 +26,7 @@ def fit_parts(
     missing: str,
     identifiers: str,
     max_columns: int | None,
+    min_rows: int,
 ) -> list[Part]:
     """Return a part for each column that is not dropped, in the order of `names`."""
     check_column_count(_least_width(grids[0]), max_columns)
@@ -52,7 +54,7 @@ def fit_parts(
             refuse_missing([values for pair in pairs for values in pair])
     for pair in pairs:
         with problems.noting():
-            parts[pair[0].name] = _fit_column(pair, missing)
+            parts[pair[0].name] = _fit_column(pair, missing, min_rows)
     ordered = [parts[name] for name in names if name in parts]
     with problems.noting():
         check_size(ordered, sum(map(len, grids)), max_columns)
@@ -60,9 +62,10 @@ def fit_parts(
     if duplicates := repeated([name for part in ordered for name in part.encoded_names]):
         raise ValueError(f"Two columns would be encoded as {listed(duplicates)}; rename one.")
     for pair in pairs:
-        warn_if_missing_in_one(pair)
         if named or isinstance(parts[pair[0].name], LevelColumn):
             parts[pair[0].name].warn_if_apart(pair)
+        else:
+            warn_if_missing_in_one(pair, [values.n_missing for values in pair])
     return ordered
 
 
@@ -85,9 +88,8 @@ def _plain_parts(grids: Sequence[Grid], names: list[str], named: bool) -> dict[s
             for dtype, each, grid in zip(dtypes, pair, grids, strict=True)
         )
         lacks_a_level = any(e.seen.dtype == bool and e.low == e.high for e in pair)
-        if not named or (meet and not (may_count_rows or lacks_a_level or KEY_NAME.search(name))):
-            bits = shared_bits(dtypes, [each.seen for each in pair])
-            parts[name] = QuantityColumn(name, bits=bits)
+        if not named or (meet and not (may_count_rows or lacks_a_level or may_be_key(name))):
+            parts[name] = QuantityColumn.of_numbers(name, dtypes, [each.seen for each in pair])
     return parts
 
 
@@ -103,8 +105,9 @@ def _without_identifiers(
         )
         error = IdentifierError(
             f"{subject.format(listed(found))}, whose values name rows and do not describe them.",
-            'Leave such columns out, or pass identifiers="drop". '
-            "Convert whole numbers that are measurements to float.",
+            'Leave such columns out, or pass identifiers="drop". Keep a label that many rows '
+            'share, such as a shop, with .astype("category"). Keep a measurement as floats, under '
+            "a name that is not like a key's.",
             found,
         )
         problems.append(error)
@@ -127,10 +130,10 @@ def refuse_missing(columns: Sequence[Values]) -> None:
     )
 
 
-def _fit_column(pair: Sequence[Values], missing: str) -> Part:
-    kind = shared_kind(pair)
-    if kind in LEVELLED:
-        return LevelColumn.fit(pair)
+def _fit_column(pair: Sequence[Values], missing: str, min_rows: int) -> Part:
+    kind, may_miss = shared_kind(pair), missing == "indicator"
+    if kind in LEVELLED or is_key(pair):
+        return LevelColumn.fit(pair, min_rows)
     if kind == VECTORS:
-        return VectorColumn.fit(pair, may_miss=missing == "indicator")
-    return QuantityColumn.fit(pair, kind, may_miss=missing == "indicator")
+        return VectorColumn.fit(pair, may_miss, min_rows)
+    return QuantityColumn.fit(pair, kind, may_miss, min_rows)

@@ -51,10 +51,39 @@ def shared_bits(dtypes: Sequence[Any], samples: Sequence[Floats]) -> int:
     return 32 if matter else 64
 
 
-def rounded(numbers: Floats, bits: int) -> Floats:
-    """Round to floats of that width. What is too large for them stays as it is."""
-    if bits >= bits_of(numbers.dtype):
-        return numbers
-    with np.errstate(over="ignore", under="ignore"):
-        narrow = numbers.astype(f"float{bits}")
-    return np.where(np.isinf(narrow), numbers, narrow)
+def shared_decimals(samples: Sequence[Floats], bits: int) -> int | None:
+    """Return the decimals that remove the noise of arithmetic, as in 0.1 + 0.2, if there is any.
+
+    Noise shows as tight clusters of values with wide gaps between. Measurements fill the gaps.
+    """
+    values = np.sort(np.concatenate([thinned(sample) for sample in samples]).astype(float))
+    values = values[~np.isnan(values)]
+    sizes = np.abs(values[values != 0])
+    if not len(sizes):
+        return None
+    digits, fewest, tiny = (8, 5, 1e-10) if bits == 64 else (3, 3, 1e-5)
+    typical = np.median(sizes[sizes > tiny] if sizes.max() > tiny else sizes)
+    decimals = max(fewest, digits - int(np.floor(np.log10(typical))))
+    step = 10.0**-decimals
+    gaps = np.diff(values)
+    close = gaps[gaps < step / 5]
+    if len(close) < max(5, MIN_MATCHED_SHARE * len(values)) or not close.any():
+        return None
+    if sizes.min() < 1e-15 * step or decimals > 100:  # no sum leaves so little: these are p-values
+        return None
+    cells, starts = np.unique(rounded(values, 64, decimals), return_index=True)
+    widths = np.maximum.reduceat(values, starts) - values[starts]
+    n_measured = np.sum(np.diff(cells) < 5 * step) + np.sum(widths > step / 2)
+    return decimals if n_measured <= len(cells) / 500 else None
+
+
+def rounded(numbers: Floats, bits: int, decimals: int | None = None) -> Floats:
+    """Round to floats of that width, then to `decimals`. What is too large stays as it is."""
+    with np.errstate(over="ignore", under="ignore", invalid="ignore"):
+        if bits < bits_of(numbers.dtype):
+            narrow = numbers.astype(f"float{bits}")
+            numbers = np.where(np.isinf(narrow), numbers, narrow)
+        if decimals is not None:
+            short = numbers.round(decimals) + 0.0
+            numbers = rounded(np.where(np.isfinite(short), short, numbers), bits)
+    return numbers

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from ..errors import InputError
 
-LEAVE_OUT = "Leave it out."
+LEAVE_OUT = "If it differs only by design, as the date of an export does, leave it out."
 SHOWN_ITEMS = 5
 SHOWN_CHARACTERS = 60
 
@@ -16,6 +16,7 @@ class OverlapWarning(UserWarning):
     # The column that the message ends by advising to leave out, and whether it alone is the cause.
     column: str | None = None
     separates: bool = False
+    about: str | None = None  # the column whose new values it reports, at prediction
 
 
 class ColumnError(InputError):
@@ -46,9 +47,11 @@ class TooManyLevelsError(ColumnError):
     """One-hot encoding would be too wide."""
 
 
-def warn_of_overlap(message: str, column: str | None = None, separates: bool = False) -> None:
+def warn_of_overlap(
+    message: str, column: str | None = None, separates: bool = False, about: str | None = None
+) -> None:
     warning = OverlapWarning(message)
-    warning.column, warning.separates = column, separates
+    warning.column, warning.separates, warning.about = column, separates, about
     warnings.warn(warning, stacklevel=2)
 
 

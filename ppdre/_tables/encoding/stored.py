@@ -1,8 +1,10 @@
 """The encoder's share of the format of saved models."""
 
 import numpy as np
+import pandas as pd
 
 from ..._core.checks import require
+from .calendar import DAYS_IN_CYCLE
 from .columns import LevelColumn, QuantityColumn
 from .encoder import MISSING, TableEncoder
 from .values import DATES, DURATIONS, NUMBERS, ZONED_DATES
@@ -15,6 +17,8 @@ PARTS = {
     "vector": VectorColumn,
 }
 ADDED_IN = {("quantity", "bits"): 2}
+ADDED_IN |= {("quantity", field): 3 for field in ("decimals", "cycles", "zone")}
+ADDED_IN |= {("levels", field): 3 for field in ("booleans", "blanks")}
 
 
 def check_encoder(encoder: TableEncoder) -> None:
@@ -38,10 +42,15 @@ def check_encoder(encoder: TableEncoder) -> None:
         if isinstance(part, LevelColumn):
             shares = np.array(part.shares)
             whole = len(shares) == len(part.encoded_names) and np.isclose(shares.sum(), 1)
+            whole &= set(part.booleans) <= set(part.levels) and part.blanks <= part.indicator
             require(whole and shares.min() >= 0, f"the shares of {part.name!r} miss its levels")
         elif isinstance(part, QuantityColumn):
             known = part.kind in (NUMBERS, DATES, ZONED_DATES, DURATIONS)
             known &= part.bits in (16, 32, 64) and abs(part.origin) < 2**63
+            known &= abs(part.decimals or 0) <= 100 and set(part.cycles) <= set(DAYS_IN_CYCLE)
+            if part.cycles:
+                known &= part.kind == (ZONED_DATES if part.zone else DATES)
+                pd.Timestamp(0, tz=part.zone or None)  # an unknown zone raises
             require(known, f"the column {part.name!r} is of an unknown kind")
 
 

@@ -13,7 +13,7 @@ from pandas.api.types import infer_dtype
 
 from ..._core.types import Floats, Integers
 from .precision import bits_of
-from .problems import ColumnError, counted, quoted
+from .problems import ColumnError, KindMismatchError, counted, quoted
 
 NUMBERS = "numbers"
 TEXT = "text"
@@ -96,9 +96,9 @@ class Values:
             raise ColumnError(problem, "", [self.name])
         return numbers
 
-    def first_second(self) -> int:
-        """Return the earliest time. Counting from it keeps the precision of nanoseconds."""
-        return int(self._seconds()[0][self.series.notna().to_numpy()].min())
+    def changed_from(self, fitted: str) -> KindMismatchError:
+        problem = f"{self.place} holds {self.kind}, but the fit saw {fitted}."
+        return KindMismatchError(problem, "", [self.name])
 
     def labelled(self, shortest: bool = True) -> tuple[np.ndarray, list[str]]:
         """Return each row's position among the labels, −1 where missing, and the labels.

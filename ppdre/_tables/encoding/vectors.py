@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from ..._core.types import Floats
+from .overlap import warn_if_missing_in_one
 from .precision import bits_of, rounded
 from .problems import ColumnError, KindMismatchError, counted, quoted, warn_of_overlap
 from .values import NOTHING, VECTORS, Values
@@ -26,7 +27,8 @@ class VectorColumn:
     bits: int = 64
 
     @classmethod
-    def fit(cls, pair: Sequence[Values], may_miss: bool) -> Self:
+    def fit(cls, pair: Sequence[Values], may_miss: bool, min_rows: int = 1) -> Self:
+        """The mean is not kept if it is that of fewer than `min_rows` vectors."""
         present = [values for values in pair if values.kind != NOTHING]
         first, last = present[0], present[-1]
         if first.length != last.length:
@@ -39,7 +41,8 @@ class VectorColumn:
         fill = []
         if may_miss:
             total = sum(b.sum(0, float) for values in present for _, b in values.batches())
-            fill = np.divide(total, sum(values.n_present for values in present)).tolist()
+            n_present = sum(values.n_present for values in present)
+            fill = np.multiply(total, (n_present >= min_rows) / n_present).tolist()
         bits = min(bits_of(values.dtype) for values in present)
         return cls(first.name, first.length, fill, any(values.n_missing for values in pair), bits)
 
@@ -62,8 +65,10 @@ class VectorColumn:
             if not self.indicator:
                 warn_of_overlap(
                     f"{values.place} has {counted(values.n_missing, 'missing vector')}, and had "
-                    "none in the fit. They are given the mean vector."
+                    "none in the fit. They are given the mean vector.",
+                    about=self.name,
                 )
 
     def warn_if_apart(self, pair: Sequence[Values]) -> None:
         """One coordinate means nothing alone, so overlap is left to the diagnosis of the fit."""
+        warn_if_missing_in_one(pair, [values.n_missing for values in pair])

@@ -1,0 +1,58 @@
+"""What a date says beside its place in time: its weekday, its season and its time of day."""
+
+import datetime as dt
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from ..._core.types import Floats
+
+WEEKDAY = "weekday"
+WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+WAVES = ("sin", "cos", "sin 2", "cos 2")
+DAYS_IN_CYCLE = {WEEKDAY: 7.0, "season": 365.2425, "time of day": 1.0}
+
+
+def local_days(dates: pd.Series, zone: str) -> Floats:
+    """Return days since 1970 by the clocks of `zone`, and NaN where missing."""
+    if zone:
+        dates = dates.dt.tz_convert(zone).dt.tz_localize(None)
+    return (dates.to_numpy("M8[s]") - np.datetime64(0, "s")) / np.timedelta64(1, "D")
+
+
+def zone_of(dates: pd.Series) -> str:
+    """Name the time zone or, if it has no name, its offset. Dates without a zone give ""."""
+    if (zone := dates.dt.tz) is None:
+        return ""
+    name = getattr(zone, "key", None) or getattr(zone, "zone", None)
+    return name or str(dt.timezone(dates.dropna().iloc[0].utcoffset()))
+
+
+def cycles_in(days: Floats) -> list[str]:
+    """Keep the cycles that the dates cover half of, and are fine enough to show."""
+    gaps = np.diff(np.unique(days[~np.isnan(days)]))
+    return [
+        cycle
+        for cycle, period in DAYS_IN_CYCLE.items()
+        if gaps.sum() > period / 2 and gaps.min() < 0.9 * period
+    ]
+
+
+def calendar_names(name: str, cycles: Sequence[str]) -> Iterator[str]:
+    for cycle in cycles:
+        kinds = WEEKDAYS if cycle == WEEKDAY else [f"{cycle} ({wave})" for wave in WAVES]
+        yield from (f"{name}: {kind}" for kind in kinds)
+
+
+def calendar_columns(days: Floats, cycles: Sequence[str]) -> Iterator[Floats]:
+    """A missing date has 0 in each."""
+    for cycle in cycles:
+        if cycle == WEEKDAY:
+            weekday = (np.floor(days) + 3) % 7  # 1970 began on a Thursday
+            yield from ((weekday == j).astype(float) for j in range(7))
+        else:
+            # Rounding the phase makes the same hour of two days the same number.
+            angle = 2 * np.pi * np.round(days / DAYS_IN_CYCLE[cycle] % 1, 7)
+            for waves in (np.sin(angle), np.cos(angle), np.sin(2 * angle), np.cos(2 * angle)):
+                yield np.nan_to_num(waves.round(12))
