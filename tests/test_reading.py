@@ -57,6 +57,10 @@ SAME = {
     "padded title": "Kunden, 2024;;;;\r\n;;;;\r\n" + GERMAN,
     "blank rows": CLEAN.replace("\n012", "\n\n  \n012") + ",,,,\n\n",
     "trailing delimiter": CLEAN.replace("\n", ",\n"),
+    "rows that end in a delimiter": CLEAN.replace("e\n", "e,\n"),
+    "row names": CLEAN.replace("e\n0", "e\n2,0", 1)
+    .replace("r\n", "r\n1,")
+    .replace("e\n0", "e\n3,0"),
     "spaces": CLEAN.replace(",", ", ").replace("Zürich", '"Zürich "'),
     "macOS accents": CLEAN.replace("ü", "u\u0308").replace(" ", "\u00a0"),
 }
@@ -95,6 +99,8 @@ def test_the_message_names_the_option_that_works(path, content, message, options
         ("a,b\n1,2\n3,4,5\n6,7\n", "line 3 has 3 cells"),
         ("a,b\n1,5,2,5\n3,5,4,5\n", "line 2 has 4 cells"),
         ('a,b\n1,"2\n3,4\n', "line 2: a quotation mark"),
+        ("a,b\n1,2\n\ufeffa,b\n3,4\n", "line 3 repeats the header"),
+        ("a,b\n1,5,2\n3,5,4\n", "line 2 has 3 cells"),
         ("a,b;c\n1,5;2\n", "both ';' and ','"),
         ("a,b\nkg,cm\n1,2\n3,4\n", "line 2 .'kg', 'cm'.*units.*header_rows: 2"),
     ],
@@ -123,6 +129,13 @@ def test_broken_layouts_are_refused(path, content, message):
             [pd.Timestamp("9999-12-31")],
             marks=pytest.mark.skipif(pd.__version__ < "3", reason="It refuses years past 2262."),
         ),
+        (["89", ">89", "90+", "<0.5", "≤2"], [89, 89.5, 90, 0.45, 2]),
+        (["1,5 kg", "-2,5kg"], [1.5, -2.5]),
+        (["USD 1,200.50", "USD 3"], [1200.5, 3]),
+        (["29:17:51", "1 day, 2:00:00"], [pd.Timedelta(seconds=105_471), pd.Timedelta(hours=26)]),
+        (["59:30", "1:00:30"], [pd.Timedelta(minutes=59.5), pd.Timedelta(minutes=60.5)]),
+        (["PT1H30M", "1d 2h", "45 min"], [pd.Timedelta(hours=h) for h in (1.5, 26, 0.75)]),
+        (["<18", "18-24", "65+"], ["<18", "18-24", "65+"]),
         (["18-24", "25-34", "65+"], ["18-24", "25-34", "65+"]),
         (["SI1", "VS2", "None"], ["SI1", "VS2", "None"]),
     ],
@@ -147,8 +160,7 @@ def test_a_missing_mark_leaves_a_number_column(path, mark):
         (["01/02/2024"], "date_order: dmy", {"date_order": "mdy"}, [pd.Timestamp("2024-01-02")]),
         (["1.5", "#DIV/0!", "2"], "line 3.*'#DIV/0!'", {"na": "#DIV/0!"}, [1.5, 2]),
         (["1", "2", "a", "b"], r"na: \['a', 'b'\] if", {"na": ["a", "b"]}, [1, 2]),
-        (["1", "2", "3+"], r"'3\+' .*categories: 'x'", {"categories": "x"}, ["1", "2", "3+"]),
-        (["1.5 kg", "2.5 kg"], "with a unit", {"categories": ["x"]}, ["1.5 kg", "2.5 kg"]),
+        (["1", "2", "3-4"], r"'3-4' .*categories: 'x'", {"categories": "x"}, ["1", "2", "3-4"]),
     ],
 )
 def test_nothing_is_guessed(path, cells, message, options, expected):
@@ -163,6 +175,7 @@ def test_nothing_is_guessed(path, cells, message, options, expected):
         ["1.5", "2,5"],
         ["$1", "€2"],
         ["5%", "0.5"],
+        ["1.5 kg", "2.5 lb"],
         ["１２", "３"],
         ["2024-02-30", "2024-01-01"],
         ["13/01/2024", "01/13/2024"],
@@ -177,6 +190,8 @@ def test_contradictions_are_refused(path, cells):
 def test_other_columns_settle_the_decimal_mark(path):
     assert read(path, "a;b\n1.234;0,5\n").to_dict("list") == {"a": [1234], "b": [0.5]}
     assert read(path, "a,b\n1.234,2\n").to_dict("list") == {"a": [1.234], "b": [2]}
+    with pytest.raises(ReadError, match=r"'1\.017' may have"):
+        read(path, "a,b\n1.017,2\n850,3\n")
     with pytest.raises(ReadError, match="decimal: ','"):
         read(path, "a;b\n1.234;0,5\n", decimal=".")
 

@@ -85,8 +85,8 @@ def test_more_header_rows_are_named(read, extra, data):
     assert read("Q1,Q2\n" + extra + data, header_rows=n_rows).equals(read("Q1,Q2\n" + data))
 
 
-def test_questions_above_labels_give_a_warning(read):
-    with pytest.warns(UserWarning, match="Pass header_rows: 2"):
+def test_questions_above_labels_are_refused(read):
+    with pytest.raises(ReadError, match="Pass header_rows: 2"):
         read("Q1,Q2\nDo you?,How often?\n" + ANSWERS)
     assert len(read("Q1,Q2\nDo you?,How often?\n" + ANSWERS, header_rows=1)) == 31
 
@@ -145,8 +145,8 @@ def test_ordinary_first_and_last_rows_are_data(read, content):
 
 
 @pytest.mark.parametrize("title", ["Customers, March\n", "Customers,2024\n"])
-def test_a_line_that_may_be_title_or_header_gives_a_warning(read, title):
-    with pytest.warns(UserWarning, match="Pass skip_rows: 1, or skip_rows: 0"):
+def test_a_line_that_may_be_title_or_header_is_refused(read, title):
+    with pytest.raises(ReadError, match="Pass skip_rows: 1, or skip_rows: 0"):
         read(title + PEOPLE)
     assert len(read(title + PEOPLE, skip_rows=0)) == 4
 
@@ -175,8 +175,8 @@ def test_totals_are_refused(read, footer):
 
 
 @pytest.mark.parametrize("footer", ["All shops,36\n", ",36\n", "Source: till rolls,\n"])
-def test_unlabelled_sums_and_notes_give_a_warning(read, footer):
-    with pytest.warns(UserWarning, match="line 10 .*skip_footer: 1 "):
+def test_unlabelled_sums_and_notes_are_refused(read, footer):
+    with pytest.raises(ReadError, match=r"line 10 .*skip_footer: 1 "):
         read(SALES + footer)
 
 
@@ -195,9 +195,9 @@ def test_unlabelled_sums_and_notes_give_a_warning(read, footer):
         (["31/Jan/2024:13:30:00 +0100"], "%d/%b/%Y:%H:%M:%S %z", "2024-01-31 12:30Z"),
     ],
 )
-def test_dates_read_as_labels_name_their_format(column, cells, date_format, first):
-    with pytest.warns(UserWarning, match=f"Pass date_format: 'x={date_format}'"):
-        assert column(cells) == cells
+def test_other_dates_name_their_format(column, cells, date_format, first):
+    with pytest.raises(ReadError, match=f"Pass date_format: 'x={date_format}'"):
+        column(cells)
     assert column(cells, categories="x") == cells
     assert column(cells, date_format={"x": date_format})[0] == pd.Timestamp(first)
 
@@ -205,7 +205,7 @@ def test_dates_read_as_labels_name_their_format(column, cells, date_format, firs
 @pytest.mark.parametrize(
     "cells", [["Jan", "Feb"], ["1-5", "6-10"], ["May", "Marge"], ["A 2024"], ["T1", "M2"]]
 )
-def test_other_labels_give_no_warning(column, cells):
+def test_other_labels_are_labels(column, cells):
     assert column(cells) == cells
 
 
@@ -241,8 +241,8 @@ def test_a_wrong_option_is_refused(column, options, message):
 )
 def test_two_digit_years(column, cells, options):
     first = dt.date.today().year - 99
-    with pytest.warns(UserWarning, match=f"the year 2065.* future. Pass century: 'x={first}'"):
-        assert column(cells, **options)[0] == pd.Timestamp("2065-01-31")
+    with pytest.raises(ReadError, match=f"the year 2065.* future. Pass century: 'x={first}'"):
+        column(cells, **options)
     born = column(cells, century={"x": 1930}, **options)
     assert born[:2] == [pd.Timestamp("1965-01-31"), pd.Timestamp("2005-02-28")]
     assert column(cells, century="x=1969", **options)[0].year == 2065

@@ -94,13 +94,11 @@ DAYS = ["01/02/2024", "03/04/2024", "05/06/2024"]
     [
         (text(0, **{HOSTILE: [1]}), text(1), ["--ignore", HOSTILE]),
         (text(0, n=[1, 2, "it's $x"]), text(1, n=[1, 2, ""]), ["--na", "it's $x"]),
-        (text(0, n=[1, 2, "3+"]), text(1, n=[1, 2]), ["--categories", "n"]),
-        (text(0, n=[*np.arange(30.0), "<5"]), text(1, n=[1.5]), ["--ignore", "n"]),
-        (text(0, n=[1, "inf"]), text(1, n=[1]), ["--ignore", "n"]),
-        (text(0, n=[1.5]), text(1, n=["31/01/2024"]), ["--ignore", "n"]),
+        (text(0, n=[1, 2, "3-4"]), text(1, n=[1, 2]), ["--categories", "n"]),
+        (text(0, n=[*np.arange(30.0), "1..5"]), text(1, n=[1.5]), ["--na", "1..5"]),
         (text(0, d=DAYS), text(1, d=[*DAYS, "01/31/2024"]), ["--date-order", "mdy"]),
         (text(0, t=["20.00.00"]), text(1, t=["20:00"]), ["--date-format", "t=%H.%M.%S"]),
-        (text(0, n=[""]), text(1, n=["a", "b"]), ["--ignore", "n"]),
+        (text(0, n=[""]), text(1, n=["a", "b"]), ["--missing", "indicator"]),
         (text(0, n=[1, 2, "３"]), text(1, n=[1, 2]), ["--categories", "n"]),
         (text(0, y=[1]).replace("\n", "\n-,-\n", 1), text(1, y=[1]), ["--header-rows", "2"]),
         (text(0, weight=[70]), text(1, weight=[70]), ["--name", "weight_2"]),
@@ -114,11 +112,43 @@ def test_the_suggested_line_runs(first, second, flags):
     assert len(Path("out.csv").read_bytes().splitlines()) > N_ROWS
 
 
-def test_names_in_another_case_are_shown():
-    write(text(0).replace("x", "X"), text(1))
-    assert "a.csv lacks the columns 'x'; it has 'X'" in refusal([*WEIGHTS, "--columns", "x"])
+@pytest.mark.parametrize(
+    ("first", "second", "message"),
+    [
+        ({"n": [1, "inf"]}, {"n": [1]}, "infinity"),
+        ({"n": [1.5]}, {"n": ["31/01/2024"]}, "numbers in a.csv"),
+        ({"pay": ["$1.50"]}, {"pay": ["¥1.50"]}, "in $ in a.csv but in ¥ in b.csv"),
+        ({"pay": [1]}, {"salary": [1]}, "Rename"),
+    ],
+)
+def test_no_command_is_offered_that_would_drop_a_column(first, second, message):
+    write(text(0, **first), text(1, **second))
+    assert message in (refused := refusal(WEIGHTS))
+    assert "run:" not in refused
+
+
+def test_design_weights_in_both_files_are_used_in_both():
+    write(text(0, w=[1, 2]), text(1, w=[1, 2]))
+    assert "--target-weight w" in follow(refusal([*WEIGHTS, "--source-weight", "w"]))
+
+
+def test_a_key_that_many_rows_share_is_kept():
+    shops = pd.DataFrame({"shop_id": np.arange(550) % 110}).to_csv(index=False)
+    write(shops, shops)
+    assert refusal(WEIGHTS).endswith("--categories shop_id\n")
+    result = CliRunner().invoke(main, [*WEIGHTS, "--numbers", "shop_id"])
+    assert (result.exit_code, "categories" in result.stdout) == (0, False)
+
+
+def test_a_name_that_the_encoding_cannot_hold_is_refused_before_the_fit():
     write(text(0), text(1))
-    assert "Is it 'x'?" in refusal([*WEIGHTS, "--ignore", "X"])
+    assert "Fitting" not in refusal([*WEIGHTS, "--encoding", "cp1252", "--name", "重み"])
+
+
+def test_names_may_differ_in_letter_case():
+    write(text(0).replace("x", "X"), text(1))
+    assert CliRunner().invoke(main, [*WEIGHTS, "--columns", "x"]).exit_code == 0
+    assert Path("out.csv").read_text().startswith("X,weight")
 
 
 def test_a_wrong_flag_is_replaced():
@@ -158,8 +188,7 @@ def test_warnings_name_flags_that_work():
     units = np.random.default_rng(0).normal(size=(2, 2, N_ROWS // 3))
     write(*(text(0, x=x, y=y, year=[j]) for j, (x, y) in enumerate(units)))
     warned = " ".join(CliRunner().invoke(main, WEIGHTS).stderr.split())
-    assert "Leave it out with --ignore year." in warned
-    assert warned.count("pass --groups COLUMN") == 1
+    assert "leave it out with --ignore year." in warned
 
 
 def messages(folder):
@@ -192,5 +221,5 @@ def test_predict_names_only_its_own_flags():
     write(text(0, month=months, log_ratio=[1]).replace(",", ";"), "")
     message = refusal(predict)
     assert "--log" in follow(message)
-    Path("a.csv").write_text("x,month\n1,2024-01\n2,2024-01\n3+,2024-01\n")
+    Path("a.csv").write_text("x,month\n1,2024-01\n2,2024-01\n3-4,2024-01\n")
     assert not re.search("--categories|--ignore", message + refusal(predict))

@@ -14,7 +14,7 @@ from .options import INPUT, design, modelling, output_option, reading, samples, 
 def main() -> None:
     """Compare two tables, weight one so that it resembles the other, or estimate an effect.
 
-    Tables are CSV, TSV or Parquet files. Their columns are matched by name.
+    Tables are CSV, TSV, Parquet, Excel, Stata or SPSS files. Their columns are matched by name.
     """
 
 
@@ -115,6 +115,6 @@ def predict(
 
     Columns that the model does not use are kept as they are.
     """
-    from .commands import write_predictions
+    from .predictions import write_predictions
 
     write_predictions(model, table, output, name or ("log_ratio" if log else "ratio"), log, flags)

@@ -1,12 +1,13 @@
 """Gives the encoder's errors the command's flags as their remedies, in place of Python's."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 
 import pandas as pd
 from pandas.api.types import is_string_dtype
 
 from .._tables.encoding import problems
+from .._tables.encoding.limits import MAX_LEVELS
 from .._tables.encoding.recognition import FEW_LEVELS
 from .._tables.errors import InputError, Problems, flag
 
@@ -21,18 +22,6 @@ def in_flags(frames: Sequence[pd.DataFrame]) -> AbstractContextManager[None]:
 def in_flags_of_predict() -> AbstractContextManager[None]:
     """A saved model leaves no choice of columns, or of what to do with them."""
     return _translating(_for_predicting)
-
-
-def advice_to_ignore(caught: Iterable[object]) -> list[InputError]:
-    """The columns that alone tell the samples apart, as an export's date does."""
-    advice = []
-    for warning in caught:
-        if isinstance(warning, problems.OverlapWarning) and warning.separates:
-            names = [str(warning.column)]
-            problem = str(warning).removesuffix(problems.LEAVE_OUT).strip()
-            remedy = f"Pass {_listing('ignore', names)}, unless that is the shift to be studied."
-            advice.append(InputError(problem, remedy, {"ignore": names}, guess=True))
-    return advice
 
 
 @contextmanager
@@ -54,26 +43,39 @@ def _for_fitting(error: problems.ColumnError, frames: Sequence[pd.DataFrame]) ->
             remedy = f"Pass {ignore}."
         case problems.ColumnMismatchError():
             remedy = f"Rename any that are one column, or pass {ignore}."
+            if not any(set(names) <= set(frame) for frame in frames):
+                fix = {}  # one column may have two names
             if not set(frames[0]) & set(frames[-1]):
                 remedy, fix = "They share none; check the headers.", {}
         case problems.IdentifierError():
-            whole = [name for name in names if frames[0][name].dtype.kind in "iu"]
+            whole = [name for name in names if frames[0][name].dtype.kind in "iuf"]
             measured = f" (or {_listing('numbers', whole)} for measurements)" * bool(whole)
             remedy = f"Pass {ignore} or --identifiers drop{measured}."
+            if shared := [name for name in whole if _many_share(frames, name)]:
+                remedy += f" For a label such as a shop, pass {_listing('categories', shared)}."
+                return InputError(error.problem, remedy, {"categories": shared}, guess=True)
         case problems.MissingValuesError():
-            remedy = f"{MISSING_MEANS} Pass --missing indicator, or {ignore}."
+            remedy = f"{MISSING_MEANS} Pass --missing indicator."
             fix = {"missing": "indicator"}
         case problems.KindMismatchError():
             labels = _listing("categories", names)
-            remedy = f"Correct the file, or pass {labels} if it holds labels, or {ignore}."
+            remedy = f"Correct the file, or pass {labels} if it holds labels."
+            fix = {}
             pair = [frame[names[0]] for frame in frames]
             if any(map(is_string_dtype, pair)) and max(map(pd.Series.nunique, pair)) <= FEW_LEVELS:
                 fix = {"categories": names}
         case _:
-            remedy = f"Correct the file, or pass {ignore}."
+            remedy, fix = "Correct the file, or name a value that means missing with --na.", {}
     # A column that describes the rows may be one that the answer depends on.
     costly = "ignore" in fix and not isinstance(error, problems.IdentifierError)
     return InputError(error.problem, remedy, fix, guess=costly)
+
+
+def _many_share(frames: Sequence[pd.DataFrame], name: str, n_rows: int = 5) -> bool:
+    """Whether a key's values, most of them in every file, have `n_rows` each on average."""
+    values = [set(frame[name].dropna()) for frame in frames]
+    n_all, n_shared = len(set.union(*values)), len(set.intersection(*values))
+    return n_all <= min(MAX_LEVELS, sum(map(len, frames)) / n_rows, 2 * n_shared)
 
 
 def _for_predicting(error: problems.ColumnError) -> InputError:

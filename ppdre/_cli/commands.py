@@ -2,14 +2,9 @@
 
 from pathlib import Path
 
-import numpy as np
-
-from .._core.losses import ratio_from_log
-from .._tables.encoding.problems import counted
 from .analysis import Analysis, read_pair, weighting_from
 from .console import speaking
-from .files import file_notes
-from .inputs import Flags, read_for_model
+from .inputs import Flags
 from .outputs import check_output, check_table_output, write_with_column
 
 
@@ -33,25 +28,4 @@ def write_model(source: Path, target: Path, output: Path, flags: Flags) -> None:
         console.say(
             *analysis.summary(),
             f"Wrote {output}: the density of {target.name} over that of {source.name}.",
-        )
-
-
-def write_predictions(
-    saved: Path, table: Path, output: Path, name: str, log: bool, flags: Flags
-) -> None:
-    from .._estimators.loading import load
-
-    check_table_output(output, saved, table)
-    with speaking(flags["quiet"]) as console:
-        model = load(saved)
-        sheet, rows = read_for_model(table, model._encoder, flags, console, name)
-        console.progress("Predicting")
-        log_ratio = model._predict_encoded(rows if model._keeps_float32 else rows.astype(float))
-        values = log_ratio if log else ratio_from_log(log_ratio)
-        write_with_column(sheet, name, values, output)
-        low, median, high = np.quantile(values, [0, 0.5, 1])
-        console.say(
-            *file_notes([sheet]),
-            f"Wrote {output}: {counted(len(values), 'row')}, with {name!r} from {low:.3g} to "
-            f"{high:.3g} (median {median:.3g}).",
         )

@@ -24,7 +24,6 @@ FLAGS = {
     "with treated=": "with --treated",
     "treated is ": "--treated is ",
     "set bounds": "set --bounds",
-    "pass groups= with": "pass --groups COLUMN, naming a column with",
 }
 
 
@@ -70,7 +69,11 @@ class Console:
     @property
     def warnings(self) -> list[str]:
         """Each distinct warning so far, with flags in place of Python's arguments."""
-        return list(dict.fromkeys(_with_flags(warning.message) for warning in self.caught))
+        first: dict[str, str] = {}  # of those that every batch gives about one column
+        for warning in self.caught:
+            text = _with_flags(warning.message)
+            first.setdefault(getattr(warning.message, "about", None) or text, text)
+        return list(first.values())
 
     def progress(self, text: str) -> None:
         if not self.quiet:

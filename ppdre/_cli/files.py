@@ -1,7 +1,8 @@
 """Reads the files on the command line into typed columns, and notes all that is wrong."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from pathlib import Path
 
 import pandas as pd
@@ -9,18 +10,23 @@ import pandas as pd
 from .._tables.reading import FileFormat, Selection, Sheet, read_sheet, tidy, typed_frame
 from .console import Console
 from .options import PER_FILE
-from .remedies import COLUMN_LISTS, Finding, Findings, Flags
+from .remedies import COLUMN_LISTS, Findings, Flags
 
-LAYOUT = ("encoding", "delimiter", "skip_rows", "skip_footer", "header_rows")
+LAYOUT = ("encoding", "delimiter", "skip_rows", "skip_footer", "header_rows", "sheet")
 
 
 @dataclass
 class Files:
-    """Keeps each file's cells, since trying a remedy seldom changes them."""
+    """Keeps each file's cells, since trying a remedy seldom changes them.
+
+    A name that differs only in letter case takes the spelling in `known`, or the first file's.
+    """
 
     paths: Sequence[Path]
     console: Console
+    known: Sequence[str] = ()
     kept: dict[int, Sheet] = field(default_factory=dict)
+    sheets: list[Sheet] = field(default_factory=list)
 
     def read(
         self, flags: Flags, found: Findings, select: Callable[[Selection], Selection]
@@ -30,14 +36,18 @@ class Files:
         for position, form in enumerate(self._formats(flags)):
             with found.noting(position):
                 sheets[position] = self._sheet(position, form)
+                known = self.known or next(iter(sheets.values())).names
+                sheets[position].names = _respelled(sheets[position].names, known)
         with found.noting():
-            selection = select(_selection(list(sheets.values()), flags))
+            self.sheets = list(sheets.values())
+            selection = select(_selection(self.sheets, flags))
             if len(sheets) == len(self.paths):
-                selection.check(list(sheets.values()))
+                selection.check(self.sheets)
             for position, sheet in sheets.items():
                 with found.noting(position):
                     frames[position] = typed_frame(sheet, selection)
-        found.doubts += [Finding(doubt, j) for j, sheet in sheets.items() for doubt in sheet.doubts]
+        with found.noting():
+            _check_units(list(sheets.values()))
         shown = {
             option: value for sheet in sheets.values() for option, value in sheet.shown.items()
         }
@@ -60,15 +70,32 @@ class Files:
 
     def _sheet(self, position: int, form: FileFormat) -> Sheet:
         sheet = self.kept.get(position)
-        if sheet is None or any(getattr(sheet.format, o) != getattr(form, o) for o in LAYOUT):
+        if sheet is None or (sheet.lines and _layout(sheet.format) != _layout(form)):
             if self.console.live:
                 self.console.progress(f"Reading {self.paths[position]}")
             sheet = self.kept[position] = read_sheet(self.paths[position], form)
-        return replace(sheet, format=form, notes=[*sheet.notes], doubts=[*sheet.doubts], shown={})
+        return replace(sheet, format=form, notes=[*sheet.notes], shown={}, units={})
+
+
+def _layout(form: FileFormat) -> list[object]:
+    return [getattr(form, option) for option in LAYOUT]
 
 
 def file_notes(sheets: Sequence[Sheet]) -> list[str]:
     return [f"{sheet.path.name}: {note}." for sheet in sheets for note in sheet.notes]
+
+
+def _respelled(names: list[str], known: Collection[str]) -> list[str]:
+    lacked = {name.casefold(): name for name in set(known) - set(names)}
+    return [name if name in known else lacked.pop(name.casefold(), name) for name in names]
+
+
+def _check_units(sheets: list[Sheet]) -> None:
+    for first, second in pairwise(sheets):
+        for name, unit in first.units.items():
+            if (other := second.units.get(name, unit)) != unit:
+                problem = f"Column {name!r} is in {unit} in {first.path} but in {other} in"
+                raise ValueError(f"{problem} {second.path}. Convert one of them.")
 
 
 def _better_guess(fix: Flags, shown: Flags, remedy: str) -> Flags:
@@ -82,10 +109,7 @@ def _selection(sheets: list[Sheet], flags: Flags) -> Selection:
     def names(option: str) -> list[str]:
         """Split at commas, unless the whole text is a column's name."""
         given = map(tidy, flags.get(option, ()))
-        return [
-            name.strip()
-            for text in given
-            for name in ([text] if text in known else text.split(","))
-        ]
+        lists = ([text] if text in known else text.split(",") for text in given)
+        return _respelled([name.strip() for each in lists for name in each], known)
 
     return Selection(*map(names, COLUMN_LISTS))

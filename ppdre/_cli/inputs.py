@@ -3,28 +3,27 @@
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import permutations
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from .._core.types import Floats
 from .._estimators.logistic import LogisticPPDRE
 from .._tables.encoding import TableEncoder
 from .._tables.encoding.columns import LevelColumn
-from .._tables.encoding.problems import listed
-from .._tables.encoding.values import NUMBERS
-from .._tables.errors import InputError
+from .._tables.encoding.problems import quoted
+from .._tables.errors import InputError, flag
 from .._tables.reading import Selection, Sheet, tidy
 from .._weights.inputs import check_row_count
 from ..interface import MIN_ROWS
-from .column_errors import advice_to_ignore, in_flags, in_flags_of_predict
+from .column_errors import in_flags
 from .console import Console
 from .files import Files, file_notes
 from .outputs import check_new_column
-from .remedies import Finding, Findings, Flags, settled
+from .remedies import Findings, Flags, settled
 
-__all__ = ["Flags", "Samples", "read_for_model", "read_samples", "read_tables"]
+__all__ = ["Flags", "Samples", "read_samples", "read_tables"]
 
 
 @dataclass(frozen=True)
@@ -83,6 +82,8 @@ def read_tables(
                 check_row_count(role, len(frame), MIN_ROWS)
         with found.noting():
             check_new_column(sheets[0], flags["name"])
+        with found.noting():
+            _check_design_weights(sheets, flags)
         if check is not None:
             with found.noting():
                 check(samples)
@@ -98,38 +99,19 @@ def read_samples(
     return read_tables([source, target], flags, console, **options)
 
 
-def read_for_model(
-    path: Path, encoder: TableEncoder, flags: Flags, console: Console, adds: str
-) -> tuple[Sheet, Floats]:
-    """Read the model's columns as the kinds that it was fitted on, and encode them."""
-    files = Files([path], console)
-    parts = {tidy(part.name): part for part in encoder.parts}
-
-    def select(chosen: Selection) -> Selection:
-        names = files.kept[0].names if files.kept else []
-        if not encoder.named:  # fitted on arrays, so columns go by position
-            return replace(chosen, offers=["ignore"])
-        chosen.check(list(files.kept.values()))
-        wanted = chosen.names(files.kept[0]) if files.kept else []
-        if left_out := [name for name in parts if name in names and name not in wanted]:
-            raise InputError(f"The model needs the columns {listed(left_out)}.")
-        if absent := [name for name in parts if files.kept and name not in names]:
-            raise InputError(f"{path} lacks the columns {listed(absent)}; it has {listed(names)}.")
-        levelled = [name for name, part in parts.items() if isinstance(part, LevelColumn)]
-        numbers = [name for name, part in parts.items() if getattr(part, "kind", None) == NUMBERS]
-        return Selection(list(parts), categories=levelled, numbers=numbers, offers=[])
-
-    def attempt(flags: Flags, found: Findings) -> tuple[Sheet, Floats] | None:
-        for sheet, frame in files.read(flags, found, select):
-            with found.noting():
-                check_new_column(sheet, flags["name"])
-            if encoder.named:
-                frame = frame.rename(columns={name: part.name for name, part in parts.items()})
-            with found.noting(), in_flags_of_predict():
-                return sheet, encoder.encode(frame, str(path))
-        return None
-
-    return settled(attempt, {**flags, "name": adds}, 1)
+def _check_design_weights(sheets: list[Sheet], flags: Flags) -> None:
+    """Weighting one file alone by a column that both have would make a shift of its own."""
+    for sheet, (role, other) in zip(sheets, permutations(("source", "target")), strict=False):
+        name = flags.get(f"{other}_weight")
+        unsettled = name and not flags.get(f"{role}_weight") and tidy(name) in sheet.names
+        if unsettled and not any(name in [text, *text.split(",")] for text in flags["ignore"]):
+            raise InputError(
+                f"The {role} has the column {quoted(name)} too.",
+                f"Pass {flag(f'{role}_weight', name)} if it holds design weights there as well, "
+                f"or else {flag('ignore', name)}.",
+                {f"{role}_weight": name},
+                guess=True,
+            )
 
 
 def _check_columns(
@@ -140,8 +122,7 @@ def _check_columns(
     max_columns: int | None,
 ) -> list[str]:
     """Return notes on how the columns are treated. The fit gives the encoder's warnings."""
-    with found.noting(), in_flags(frames), warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
+    with found.noting(), in_flags(frames), warnings.catch_warnings(action="ignore"):
         encoder = TableEncoder.fit(
             frames[0],
             frames[-1],
@@ -150,9 +131,6 @@ def _check_columns(
             roles=(str(sheets[0].path), str(sheets[-1].path)),
             max_columns=max_columns,
         )
-        advice = advice_to_ignore(warning.message for warning in caught)
-        if len(advice) < len(encoder.parts):
-            found.advice += map(Finding, advice)
         return list(_column_notes(encoder))
     return []
 
@@ -165,6 +143,8 @@ def _column_notes(encoder: TableEncoder) -> Iterator[str]:
     ]
     if levelled:
         yield f"Read as categories (levels): {', '.join(levelled)}."
+    if dated := [part.name for part in encoder.parts if getattr(part, "cycles", None)]:
+        yield f"Read as dates, with their calendar: {', '.join(dated)}."
     if incomplete := [part.name for part in encoder.parts if part.indicator]:
         yield f"Missing values modelled in: {', '.join(incomplete)}."
     if encoder.dropped:

@@ -6,8 +6,10 @@ from typing import Any, TypeAlias
 
 import click
 
+from .width import within_limit
+
 Decorator: TypeAlias = Callable[[Callable[..., None]], Callable[..., None]]
-INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
+INPUT = click.Path(exists=True, path_type=Path)
 # These flags may be given once for each file, where AUTO leaves a file's to be found as usual.
 PER_FILE = (
     "encoding",
@@ -17,6 +19,7 @@ PER_FILE = (
     "skip_rows",
     "header_rows",
     "skip_footer",
+    "sheet",
 )
 AUTO = "auto"
 
@@ -109,6 +112,7 @@ modelling = _together(
         help="Random seed; 0 if unset.",
     ),
     click.option("--jobs", type=click.IntRange(min=1), metavar="N", help="Threads; all if unset."),
+    within_limit,
 )
 
 reading = _together(
@@ -120,7 +124,7 @@ reading = _together(
     _per_file(
         "--encoding",
         "NAME",
-        "Text encoding; UTF-8 if unset. Give this or any of the next six flags twice to set it "
+        "Text encoding; UTF-8 if unset. Give this or any of the next seven flags twice to set it "
         f"for each of two files in turn, with '{AUTO}' for one that needs none.",
     ),
     _per_file("--delimiter", "CHAR", "The character between cells, or 'tab'."),
@@ -134,5 +138,6 @@ reading = _together(
     _per_file("--skip-rows", "N", "Lines above the column names.", click.IntRange(min=0)),
     _per_file("--header-rows", "N", "Rows that the header takes.", click.IntRange(min=1)),
     _per_file("--skip-footer", "N", "Rows to leave out at the end.", click.IntRange(min=0)),
+    _per_file("--sheet", "NAME", "The sheet of a workbook that has several."),
     click.option("-q", "--quiet", is_flag=True, help="Print only warnings and errors."),
 )

@@ -5,7 +5,6 @@ with each remedy applied, until it passes. The command line is therefore one tha
 """
 
 import shlex
-import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -33,11 +32,9 @@ class Finding(NamedTuple):
 
 @dataclass
 class Findings:
-    """What one reading found. `doubts` alone are warnings; `advice` is shown only with errors."""
+    """What one reading found."""
 
     errors: list[Finding] = field(default_factory=list)
-    doubts: list[Finding] = field(default_factory=list)
-    advice: list[Finding] = field(default_factory=list)
 
     @contextmanager
     def noting(self, file: int | None = None) -> Iterator[None]:
@@ -57,20 +54,14 @@ def settled(
         found = Findings()
         result = attempt(amended, found)
         if result is not None and not found.errors and not fixed:
-            for doubt in found.doubts:
-                warnings.warn(_described(doubt, n_files), stacklevel=1)
             return result
         del result
-        # A misread header or date causes errors of its own, so doubts are settled first.
-        for findings in (found.doubts, found.errors, found.advice):
-            n_fixed = len(fixed)
-            for finding in findings:
-                trial = _amended(amended, finding, n_files)
-                if trial != amended and not _reverses(finding, fixed):
-                    amended, fixed = trial, [*fixed, finding]
-            if len(fixed) > n_fixed:
-                break
-        else:
+        n_fixed = len(fixed)
+        for finding in found.errors:
+            trial = _amended(amended, finding, n_files)
+            if trial != amended and not _reverses(finding, fixed):
+                amended, fixed = trial, [*fixed, finding]
+        if len(fixed) == n_fixed:
             break
     raise click.ClickException(_report(fixed, found.errors, amended, flags, n_files))
 
@@ -95,8 +86,6 @@ def _words(parameter: click.Parameter, given: Any) -> list[str]:
         return [_word(value) for value in values]
     if parameter.is_flag:
         return parameter.opts[-1:] if given else parameter.secondary_opts[-1:]
-    if parameter.nargs != 1:
-        return [parameter.opts[0], *map(_word, values)]
     if parameter.nargs != 1:
         return [parameter.opts[0], *map(_word, values)]
     if parameter.name in COLUMN_LISTS and not any("," in name for name in values):

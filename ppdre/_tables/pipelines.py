@@ -1,5 +1,6 @@
 """Refuses a scikit-learn Pipeline that transforms one sample and takes the other for labels."""
 
+import inspect
 import traceback
 
 from sklearn.pipeline import Pipeline
@@ -7,7 +8,7 @@ from sklearn.pipeline import Pipeline
 
 def refuse_pipeline(estimator: object) -> None:
     """The tables cannot show that only one was transformed, so this looks at the callers."""
-    for frame, _ in traceback.walk_stack(None):
+    for frame, _ in traceback.walk_stack(inspect.currentframe()):
         if not frame.f_globals.get("__name__", "").endswith(".pipeline"):
             continue
         caller = frame.f_locals.get("self")

@@ -1,8 +1,7 @@
-"""The one reader of users' CSV, TSV and Parquet files."""
+"""The one reader of users' files."""
 
 import re
 import shlex
-import warnings
 from collections.abc import Collection
 from os import PathLike
 from pathlib import Path
@@ -40,21 +39,17 @@ def read_table(
 ) -> pd.DataFrame:
     """Read a file into typed columns. `file_format` holds the fields of `FileFormat`.
 
-    Messages name these keywords, where the command's name its flags. A likely misreading, such
-    as dates that are read as labels, gives a warning.
+    Messages name these keywords, where the command's name its flags.
     """
     try:
         sheet = read_sheet(Path(path), FileFormat(**file_format))
         selection = Selection((), *map(as_texts, (ignore, categories, numbers)))
         selection.check([sheet])
-        frame = typed_frame(sheet, selection)
+        return typed_frame(sheet, selection)
     except ReadError as error:
         for each in (error, *error.others):
             each.remedy = _with_keywords(each.remedy)
         raise
-    for doubt in sheet.doubts:
-        warnings.warn(f"{doubt.problem} {_with_keywords(doubt.remedy)}", stacklevel=2)
-    return frame
 
 
 def _with_keywords(remedy: str) -> str:

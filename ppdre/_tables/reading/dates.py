@@ -1,6 +1,7 @@
 """Reads dates and times, and never guesses the order of day and month."""
 
 import datetime as dt
+import re
 
 import pandas as pd
 
@@ -41,6 +42,9 @@ def read_moments(column: TextColumn) -> pd.Series:
         moments = moments.dt.tz_localize("UTC") if utc else moments
     if moments.isna().mean() > 0.1 and (unread := unread_dates(column, "needs its format")):
         raise unread
+    if utc and moments.dtype.kind == "M":  # weekdays and hours follow the first cell's clock
+        offset = re.sub(f".*?(?={ZONE}$)", "2000-01-01 00:00", text.iloc[0], count=1)
+        moments = moments.dt.tz_convert(pd.Timestamp(offset).tz)
     return _complete(column, moments, "a valid date or time")
 
 
@@ -71,7 +75,7 @@ def _complete(column: TextColumn, moments: pd.Series, kind: str) -> pd.Series:
 
 
 def _in_century(column: TextColumn, days: pd.Series, short: pd.Series) -> pd.Series:
-    """Move the years that were `short`, of two digits, into the stated hundred, or doubt them."""
+    """Move the years that were `short`, of two digits, into the stated hundred, or refuse them."""
     years = days.dt.year[short & days.notna()]
     if stated := column.sheet.format.by_column("century").get(column.name):
         first = int(stated[-1])
@@ -81,7 +85,7 @@ def _in_century(column: TextColumn, days: pd.Series, short: pd.Series) -> pd.Ser
             days.loc[rows] = days.loc[rows] + pd.DateOffset(years=int(move))
     elif (future := years > (now := dt.date.today().year)).any() and days.notna().all():
         past, kept = (f"{column.name}={first}" for first in (now - 99, FIRST_SHORT_YEAR))
-        doubt = column.error(
+        raise column.error(
             years == years.max(),
             f"is read as the year {years.max()}, one of {future.sum():,} in the future",
             f"Pass {flag('century', past)} if the years run from {now - 99} to {now}, as for "
@@ -89,7 +93,6 @@ def _in_century(column: TextColumn, days: pd.Series, short: pd.Series) -> pd.Ser
             {"century": [past if years.max() > now + FAR_AHEAD else kept]},
             guess=True,
         )
-        column.sheet.doubts.append(doubt)
     return days
 
 

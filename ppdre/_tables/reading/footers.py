@@ -12,7 +12,6 @@ from .patterns import is_quantity
 from .sheet import Sheet
 
 MAX_FOOTER_ROWS = 10
-MIN_SUMMED = 5
 # The word alone or with a qualifier. Total Recall is a film.
 TOTAL = re.compile(
     r"\W*((grand|overall|sub)[ -]?)?"
@@ -22,7 +21,7 @@ TOTAL = re.compile(
 
 
 def check_last_rows(sheet: Sheet) -> None:
-    """Refuse a row labelled as a total. Doubt notes, and a total above the rows left out."""
+    """Refuse notes, and a row that is labelled as a total."""
     n_skipped, n_rows = sheet.format.skip_footer, sheet.cells.num_rows
     if n_skipped == 0:
         return
@@ -35,24 +34,23 @@ def check_last_rows(sheet: Sheet) -> None:
     if row == n_rows:
         return
     found = f"a row of totals ({quoted(total)})" if total else "a note below the table"
-    footer = _footer(sheet, row, f"looks like {found}")
-    if n_skipped is None and total:
-        raise footer
-    sheet.doubt_rows(range(row, n_rows), footer)
+    raise _footer(sheet, row, f"looks like {found}")
 
 
-def doubt_sums(sheet: Sheet, frame: pd.DataFrame) -> None:
-    """Doubt a last row that adds up the others, whatever its label."""
-    if sheet.lines is None or sheet.format.skip_footer == 0 or len(frame) <= MIN_SUMMED:
+def check_sums(sheet: Sheet, frame: pd.DataFrame, min_rows: int = 5) -> None:
+    """Refuse a last row that adds up the others: in two columns, or in one where it stands out."""
+    if sheet.lines is None or sheet.format.skip_footer == 0:
         return
+    evidence = 0
     for name, column in frame.select_dtypes("number", exclude="timedelta").items():
         values = column.to_numpy(float, na_value=np.nan)
         above = values[:-1][np.isfinite(values[:-1])]
-        is_sum = np.isclose(values[-1], above.sum(), rtol=1e-4, atol=0)
-        if is_sum and np.count_nonzero(above) >= MIN_SUMMED and values[-1] > 2 * above.max():
+        is_sum = np.isclose(values[-1], above.sum(), rtol=1e-4, atol=0) and values[-1]
+        if is_sum and np.count_nonzero(above) >= min_rows:
+            evidence += 2 if abs(values[-1]) > 2 * np.abs(above).max() else bool(np.any(above % 1))
+        if evidence > 1:
             problem = f"looks like a row of totals: its {quoted(name)} is the sum of all others"
-            sheet.doubts.append(_footer(sheet, len(frame) - 1, problem))
-            return
+            raise _footer(sheet, len(frame) - 1, problem)
 
 
 def _footer(sheet: Sheet, row: int, problem: str) -> ReadError:

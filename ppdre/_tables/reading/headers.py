@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from itertools import takewhile
 
 from ..encoding.problems import listed
+from ..encoding.spellings import MISSING_MARKS
 from .options import ReadError
-from .patterns import MISSING_MARKS, is_quantity
+from .patterns import is_quantity
 from .sheet import Sheet
 
 SEEN_ROWS = 500
@@ -32,14 +33,14 @@ def joined_names(rows: Sequence[list[str]]) -> list[str]:
 
 
 def check_first_rows(sheet: Sheet, header_line: int, set_apart: bool) -> None:
-    """Refuse a title or further header rows where they are evident, and doubt them if likely.
+    """Refuse a title or further header rows.
 
     The header is `set_apart` if it is spaced unlike the lines below it.
     """
     form = sheet.format
     if form.header_rows is not None or sheet.lines is None:
         return
-    blank = {"", *MISSING_MARKS, *map(str.lower, form.na)}
+    blank = {*MISSING_MARKS, *map(str.lower, form.na)}
     columns = [
         ["" if cell.strip().lower() in blank else cell.strip() for cell in column.to_pylist()]
         for column in sheet.cells.slice(0, SEEN_ROWS).columns
@@ -49,7 +50,7 @@ def check_first_rows(sheet: Sheet, header_line: int, set_apart: bool) -> None:
     if not rows:
         first = [column[0].as_py().strip() for column in sheet.cells.columns if len(column) > 1]
         if len(first) > 1 and set(first) <= NO_UNIT:
-            sheet.doubt_rows(range(1), _more_header_rows(sheet, 1, first, evident=False))
+            raise _more_header_rows(sheet, 1, first, evident=False)
         return
     quantities = [_are_quantities(column[len(rows) :]) for column in columns]
     labels = [_are_labels(column[len(rows) :]) for column in columns]
@@ -62,18 +63,14 @@ def check_first_rows(sheet: Sheet, header_line: int, set_apart: bool) -> None:
         )
         spanning = any(quantities) and not all(map(str.strip, sheet.cells.column_names[1:]))
         if set_apart or dated or spanning:
-            title = ReadError(
+            raise ReadError(
                 f"{sheet.path}, line {header_line} looks like a title, above the column names "
                 f"{listed(rows[0])}.",
                 f"Pass --skip-rows {sheet.lines[0] - 1}, or --skip-rows {header_line - 1} if that "
                 "line has the names.",
                 {"skip_rows": sheet.lines[0] - 1},
+                guess=not (dated and (set_apart or any(labels))),
             )
-            if dated and (set_apart or any(labels)):
-                raise title
-            title.guess = True
-            sheet.doubt_rows(range(1), title)
-            return
 
     def is_unlike_data(position: int) -> bool:
         filled = [j for j, cell in enumerate(rows[position]) if cell]
@@ -81,10 +78,7 @@ def check_first_rows(sheet: Sheet, header_line: int, set_apart: bool) -> None:
         return any(marked[position:]) or any(quantities[j] for j in filled) or n_labels > 1
 
     if n_extra := len(list(takewhile(is_unlike_data, range(len(rows))))):
-        extra = _more_header_rows(sheet, n_extra, [cell for cell in rows[0] if cell], any(marked))
-        if any(marked):
-            raise extra
-        sheet.doubt_rows(range(n_extra), extra)
+        raise _more_header_rows(sheet, n_extra, [cell for cell in rows[0] if cell], any(marked))
 
 
 def _more_header_rows(sheet: Sheet, n_extra: int, cells: list[str], evident: bool) -> ReadError:

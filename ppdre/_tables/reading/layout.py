@@ -24,6 +24,7 @@ class Layout:
     """`n_above` lines precede the header. `spaced` files have a space after each delimiter.
 
     A header that is `set_apart` has such spaces, or a blank line below, and the next row has not.
+    `unnamed` is the position of a cell that every row has and the header lacks.
     """
 
     delimiter: str
@@ -31,6 +32,7 @@ class Layout:
     spaced: bool = False
     has_title: bool = False
     set_apart: bool = False
+    unnamed: int | None = None
 
 
 def find_layout(path: Path, head: list[str], form: FileFormat) -> Layout:
@@ -42,13 +44,15 @@ def find_layout(path: Path, head: list[str], form: FileFormat) -> Layout:
     records = _records(head, start, delimiter)
     if not records:
         raise ReadError(f"{path} is empty{' after --skip-rows' if form.skip_rows else ''}.")
-    position = 0 if form.skip_rows is not None else _find_header(path, records, form)
+    unnamed = _unnamed_cell(records, head, delimiter)
+    is_first = form.skip_rows is not None or unnamed is not None
+    position = 0 if is_first else _find_header(path, records, form)
     n_above = records[position][0]
     starts = [start for start, _ in records[position : position + 3]]
     spaced = [_is_spaced(head[start].rstrip(), delimiter) for start in starts]
     gaps = [is_blank(head[start - 1].split(delimiter)) for start in starts[1:]]
     set_apart = spaced[:2] == [True, False] or gaps == [True, False]
-    return Layout(delimiter, n_above, spaced[0], position > 0, set_apart)
+    return Layout(delimiter, n_above, spaced[0], position > 0, set_apart, unnamed)
 
 
 def is_blank(cells: Iterable[str]) -> bool:
@@ -93,7 +97,21 @@ def _find_delimiter(path: Path, head: list[str], start: int) -> str:
     lines = [line.strip() for line in head[start:] if line.strip()]
     if not in_header and all(re.fullmatch(NUMBER_LIKE, line) for line in lines[1:]):
         return ";" if any("," in line for line in lines[1:]) else ","  # one column of numbers
-    return splitting[0] if splitting else ","
+    return splitting[0] if splitting else " " if '" "' in "".join(lines[:1]) else ","
+
+
+def _unnamed_cell(records: list[Record], head: list[str], delimiter: str) -> int | None:
+    """Rows may end in a delimiter that the header lacks, or begin with a name, as R writes them."""
+    header, *rows = (cells for _, cells in records)
+    rows = rows[:-1] or rows  # the last may be cut short
+    if {len(row) for row in rows} != {len(header) + 1}:
+        return None
+    if is_blank(row[-1] for row in rows):
+        return len(header)
+    # A title looks like this too, and so does a decimal comma between commas.
+    plain = delimiter != "," or any("." in cell for row in rows for cell in row)
+    is_data = any(map(_is_number, rows[0])) and (plain or head[records[1][0]].startswith('"'))
+    return 0 if is_data and not repeated([row[0] for row in rows]) else None
 
 
 def _find_header(path: Path, records: list[Record], form: FileFormat) -> int:

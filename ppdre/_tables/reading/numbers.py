@@ -8,8 +8,9 @@ from typing import Self
 import pandas as pd
 import pyarrow as pa
 
-from ..encoding.recognition import ZERO_PADDED
-from .patterns import ACCOUNTING_ZERO, SPACE, UNIT
+from ..encoding.problems import quoted
+from ..encoding.recognition import BOUND, ZERO_PADDED
+from .patterns import ACCOUNTING_ZERO, AMOUNT, SPACE, THREE_DECIMALS, UNIT, WITH_UNIT
 from .sheet import TextColumn
 
 GAP = "[ \u00a0\u202f\u2009'’]"
@@ -20,18 +21,20 @@ NOTATIONS = {
     ",": rf"[-+]?(([0-9]+|[1-9][0-9]{{0,2}}((\.[0-9]{{3}})+|({GAP}[0-9]{{3}})+))"
     rf"(,[0-9]*)?|,[0-9]+){EXPONENT}",
 }
-# Whole numbers, and those such as 1.234 whose point may separate thousands.
-EITHER_WAY = r"[-+]?([0-9]+|[1-9][0-9]{0,2}\.[0-9]{3})"
 
 
 @dataclass(frozen=True)
 class NumberColumn:
-    """`marks` are the decimal marks under which every cell is a number: none if none matters."""
+    """`marks` are the decimal marks under which every cell is a number: none if none matters.
+
+    `past` is 1 for a bound such as >89, and −1 for <0.5.
+    """
 
     bare: TextColumn
     marks: str
     percent: bool = False
     plain: pd.Series | None = None
+    past: pd.Series | None = None
 
     @classmethod
     def read_plain(cls, column: TextColumn) -> Self | None:
@@ -45,14 +48,23 @@ class NumberColumn:
                 continue
             marks = ""
             if arrow_type == pa.float64() and column.text.str.contains(".", regex=False).any():
-                marks = ".," if column.all_match(EITHER_WAY) else "."
+                marks = ".," if column.all_match(f"[-+]?[0-9]+|{THREE_DECIMALS}") else "."
             return cls(column, marks, plain=pd.Series(values, index=column.text.index))
         return None
 
     @classmethod
     def read(cls, column: TextColumn) -> Self:
-        """Accept thousands separators, one currency or percent sign, and accountants' minuses."""
+        """Accept thousands separators, one unit, bounds, and accountants' minuses."""
         text, percent = _without_units(column)
+        past = None
+        if (bounds := text.str.fullmatch(BOUND)).any():
+            past = text.str.contains("^>[^=]").astype(int) - text.str.contains("^<[^=]").astype(int)
+            example = quoted(text[bounds.idxmax()])
+            column.sheet.notes.append(
+                f"{quoted(column.name)} has bounds, such as {example}, read as numbers at or just "
+                "past them"
+            )
+            text = text.mask(bounds, text.str.replace(r"^[<>≤≥]=? ?|\+$", "", regex=True))
         text = text.str.replace("−", "-").str.replace(r"^\((.*)\)$", r"-\1", regex=True)
         text = text.str.replace(",-$", ",00", regex=True)  # 12,- is 12,00
         text = text.str.replace("^([^-]+)-$", r"-\1", regex=True)
@@ -61,7 +73,7 @@ class NumberColumn:
         if not marks:
             raise column.stray_error(~max(fits.values(), key=pd.Series.sum), "a number")
         marks = marks if text.str.contains("[.,]").any() else ""
-        return cls(replace(column, text=text), marks, percent)
+        return cls(replace(column, text=text), marks, percent, past=past)
 
     def values(self, file_mark: str | None) -> pd.Series:
         """Return the numbers, given the decimal mark of the rest of the file if that is known."""
@@ -74,6 +86,9 @@ class NumberColumn:
         whole = not self.percent and text.str.fullmatch("-?[0-9]{1,18}").all()
         values = pa.array(text).cast(pa.int64() if whole else pa.float64())
         numbers = pd.Series(values.to_numpy(zero_copy_only=False), index=text.index)
+        if self.past is not None:  # by half of the last digit, so >89 lies between 89 and 90
+            n_decimals = text.str.replace(r"^[^.]*\.?", "", regex=True).str.len().astype(int)
+            numbers = numbers + self.past * 0.5 / 10.0**n_decimals
         return numbers / 100 if self.percent else numbers
 
     def _mark(self, file_mark: str | None) -> str:
@@ -88,15 +103,16 @@ class NumberColumn:
         if file_mark:
             return file_mark
         marked = text.str.contains("[.,]")
-        # 1.234 is what it seems where commas delimit, or where every cell has three decimals.
-        usual = sheet.delimiter in (",", None) or (sheet.delimiter != ";" and marked.all())
-        if usual and not text.str.contains(",").any():
+        # Between thousands, the whole numbers would run up to 999.
+        thousands = sheet.delimiter == ";" or text.str.fullmatch("-?[0-9]{3}").any()
+        usual = marked.all() or sheet.delimiter in (",", None)
+        if not (commas := text.str.contains(",").any()) and usual and not thousands:
             return "."
         raise self.bare.error(
             marked,
             "may have a decimal mark or a thousands separator",
             "Name the decimal mark: --decimal '.' or --decimal ','.",
-            {"decimal": "," if sheet.delimiter == ";" else "."},
+            {"decimal": "," if sheet.delimiter == ";" or (thousands and not commas) else "."},
             guess=True,
         )
 
@@ -114,13 +130,15 @@ def is_sentinel(values: pd.Series, marks: Sequence[str], decimal: str) -> pd.Ser
 
 
 def _without_units(column: TextColumn) -> tuple[pd.Series, bool]:
-    has_unit = column.text.str.contains(UNIT)
-    if not has_unit.any():
-        return column.text, False
-    unit = re.findall(UNIT, column.text[has_unit.idxmax()])[0]
-    has_this = column.text.str.contains(unit, regex=False)
-    others = ~has_this if unit == "%" else has_unit & ~has_this
-    if others.any():
+    """A sign such as $ may be on some cells only. A word such as kg must be on most."""
+    text = column.text
+    worded = text.str.fullmatch(WITH_UNIT) & ~text.str.fullmatch(f"{AMOUNT}|{BOUND}")
+    marked = text.str.contains(UNIT) | (worded & (worded.mean() > 0.5))
+    if not marked.any():
+        return text, False
+    units = text.str.replace(f"[-+−–—()<>≤≥=0-9.,]|{GAP}", "", regex=True)
+    unit = column.sheet.units[column.name] = units[marked.idxmax()]
+    if (others := (units != unit) & (marked | (unit == "%") & (units == ""))).any():
         raise column.unreadable(others, f"is not in {unit} like other cells", "Use one unit")
-    text = column.text.str.replace(f"{SPACE}*[{unit}]{SPACE}*", "", regex=True)
-    return text.mask(column.text.str.fullmatch(ACCOUNTING_ZERO), "0"), unit == "%"
+    bare = text.str.replace(f"{SPACE}*{re.escape(unit)}{SPACE}*", "", regex=True)
+    return bare.where(marked, text).mask(text.str.fullmatch(ACCOUNTING_ZERO), "0"), unit == "%"

@@ -40,6 +40,7 @@ class FileFormat:
     header_rows: int | None = None
     date_format: Sequence[str] = ()
     century: Sequence[str] = ()
+    sheet: str | None = None
 
     def __post_init__(self) -> None:
         if self.delimiter in ("tab", r"\t"):
@@ -48,6 +49,11 @@ class FileFormat:
             raise ReadError(
                 f"The delimiter must be one character or 'tab'; got {self.delimiter!r}."
             )
+        try:
+            "".encode(self.encoding or "utf-8")
+        except LookupError:
+            problem = f"{self.encoding!r} is not a text encoding."
+            raise ReadError(problem, "Check --encoding.") from None
         for name, choices in (("decimal", (".", ",")), ("date_order", ("dmy", "mdy", "ymd"))):
             if getattr(self, name) is not None:
                 check_choice(name, getattr(self, name), choices)

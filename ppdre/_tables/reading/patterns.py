@@ -2,17 +2,15 @@
 
 import re
 
-from ..encoding.recognition import NUMBER_LIKE
-
-# These mean missing among numbers, dates and booleans. Among labels, NA may be Namibia.
-MISSING_MARKS = ["na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "none", r"\n"]
-MISSING_MARKS += ["-", "--", "–", "—", "?", "."]
+from ..encoding.recognition import BOUND, NUMBER_LIKE
 
 UNIT = "[$€£¥₹%]"
 SPACE = "[ \u00a0\u202f\u2009]"
 ACCOUNTING_ZERO = f"{UNIT}{SPACE}*[-–—]|[-–—]{SPACE}*{UNIT}"
 AMOUNT = f"({NUMBER_LIKE}|{ACCOUNTING_ZERO})"
-WITH_UNIT = rf"({NUMBER_LIKE}[^0-9 ]{{1,5}}|([A-Z]{{3}} |[A-Z]{{1,2}}\$|[<>~≤≥]){NUMBER_LIKE})"
+CURRENCY = r"[A-Z]{1,2}\$|USD|EUR|GBP|JPY|CHF|CAD|AUD|CNY|INR|SEK|NOK|DKK"
+WITH_UNIT = f"([<>≤≥]?{NUMBER_LIKE}[^0-9 ]{{1,6}}|({CURRENCY}) ?{NUMBER_LIKE}|{BOUND})"
+THREE_DECIMALS = r"[-+]?[1-9][0-9]{0,2}\.[0-9]{3}"  # whose point may separate thousands
 
 MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[A-Za-z]*"
 CLOCK = r"[0-9]{1,2}:[0-9]{2}(:[0-9]{2}(\.[0-9]+)?)?( ?[AaPp][Mm])?"

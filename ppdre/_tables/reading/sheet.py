@@ -1,30 +1,27 @@
 """A file's cells as they were written."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
+from typing import Self
 
 import pandas as pd
 import pyarrow as pa
 
-from ..encoding.problems import quoted
+from ..encoding.frames import repeated
+from ..encoding.problems import listed, quoted
 from ..encoding.recognition import FEW_LEVELS
 from ..errors import flag
-from .options import FileFormat, ReadError
-
-MAX_MISSING_MARKS = 3
-ROWS_PER_LEVEL = 10
-# A word, or a spreadsheet's error. With a digit, as in <5 or 3+, it says something of the value.
-MAY_MEAN_MISSING = r"#DIV/0!|[^\d\x00-\x1f]{1,40}"
+from .options import FileFormat, ReadError, tidy
 
 
 @dataclass
 class Sheet:
     """`cells` has the header and text of the file untouched; `names` are tidied and distinct.
 
-    `doubts` are likely misreadings, which do not stop the work. `shown` holds the options that
-    the cells settle beyond doubt, which are a good guess for a file like this one.
+    `unused` columns are an index. `shown` holds the options that the cells settle beyond doubt,
+    which are a good guess for a file like this one. `n_before` rows precede a batch.
     """
 
     path: Path
@@ -35,20 +32,32 @@ class Sheet:
     lines: Sequence[int] | None = None
     decimal: str = "."
     notes: list[str] = field(default_factory=list)
-    doubts: list[ReadError] = field(default_factory=list)
     shown: dict[str, str] = field(default_factory=dict)
-    doubted_rows: dict[int, ReadError] = field(default_factory=dict)
+    units: dict[str, str] = field(default_factory=dict)
+    unused: Sequence[str] = ()
+    n_before: int = 0
+
+    @classmethod
+    def of(cls, path: Path, form: FileFormat, cells: pa.Table, n_before: int = 0) -> Self:
+        """For a format whose columns have types."""
+        names = [tidy(name) for name in cells.column_names]
+        index = [name for name in names if name.startswith(("__index_level_", "__null_dask_"))]
+        return cls(path, form, cells, names, unused=index, n_before=n_before).check()
+
+    def check(self) -> Self:
+        if duplicates := repeated(self.names):
+            skip = ", or pass --skip-rows N if N lines precede the column names" * bool(self.lines)
+            problem = f"{self.path} has duplicate columns named {listed(duplicates)}."
+            raise ReadError(problem, f"Rename them{skip}.")
+        if not self.cells.num_rows:
+            raise ReadError(f"{self.path} has column names but no rows.")
+        return self
 
     def where(self, row: int) -> str:
-        return f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
+        return f"row {self.n_before + row + 1}" if self.lines is None else f"line {self.lines[row]}"
 
     def place(self, row: int) -> str:
         return f"{self.path}, {self.where(row)}"
-
-    def doubt_rows(self, rows: range, doubt: ReadError) -> None:
-        """Note that these rows seem not to be data, which then explains any error in them."""
-        self.doubts.append(doubt)
-        self.doubted_rows.update(dict.fromkeys(rows, doubt))
 
 
 @dataclass(frozen=True)
@@ -62,6 +71,15 @@ class TextColumn:
     name: str
     text: pd.Series
     ways_out: Sequence[str] = ("categories", "ignore")
+
+    @cached_property
+    def counts(self) -> pd.Series:
+        return self.text.value_counts()
+
+    def mostly(self, pattern: str) -> bool:
+        """Whether half of the cells match, or half of the distinct values."""
+        matched = self.counts[self.counts.index.str.fullmatch(pattern).astype(bool)]
+        return bool(2 * len(matched) >= len(self.counts) or 2 * matched.sum() >= len(self.text))
 
     def all_match(self, pattern: str) -> bool:
         """Try the first cells first: most columns fail most patterns at once."""
@@ -82,30 +100,22 @@ class TextColumn:
         return ReadError(f"{place}: {quoted(self.text[row])} {problem}.", remedy, fix, guess=guess)
 
     def unreadable(self, wrong: pd.Series, problem: str, correction: str) -> ReadError:
-        """Offer to read the column as labels, or to do without it."""
-        if doubt := self.sheet.doubted_rows.get(wrong.idxmax()):
-            return doubt
-        meanings = {"categories": " if the column holds labels", "ignore": ""}
-        offers = [f"pass {flag(way, self.name)}{meanings[way]}" for way in self.ways_out]
-        few = self.text.nunique() <= max(FEW_LEVELS, len(self.text) / ROWS_PER_LEVEL)
-        ways = [way for way in self.ways_out if few or way == "ignore"]
-        fix = {way: [self.name] for way in ways[:1]}
-        return self.error(
-            wrong, problem, ", or ".join([correction, *offers]) + ".", fix, guess=True
-        )
+        """Offer to read the column as labels. To leave it out could bias the answer."""
+        meanings = {"categories": "the column holds labels", "ignore": "it cannot matter"}
+        offers = [f"pass {flag(way, self.name)} if {meanings[way]}" for way in self.ways_out]
+        few = len(self.counts) <= FEW_LEVELS and "categories" in self.ways_out
+        fix = {"categories": [self.name]} if few else {}
+        remedy = ", or ".join([correction, *offers]) + "."
+        return self.error(wrong, problem, remedy, fix, guess=True)
 
-    def stray_error(self, wrong: pd.Series, kind: str) -> ReadError:
-        if doubt := self.sheet.doubted_rows.get(wrong.idxmax()):
-            return doubt
-        strays = self.text[wrong].unique()[: MAX_MISSING_MARKS + 1].tolist()
-        marks = " ".join(flag("na", stray) for stray in strays[:MAX_MISSING_MARKS])
-        meaning = "it means" if len(strays) == 1 else "they mean"
-        correction = "Correct it"
-        if all(stray.isprintable() and len(stray) <= 40 for stray in strays):
-            correction += f", or pass {marks} if {meaning} missing"
-        error = self.unreadable(wrong, f"cannot be read as {kind}", correction)
-        if len(strays) <= MAX_MISSING_MARKS and all(
-            re.fullmatch(MAY_MEAN_MISSING, stray) for stray in strays
-        ):
+    def stray_error(self, wrong: pd.Series, kind: str, max_marks: int = 3) -> ReadError:
+        """A few strays may mean missing, though one with a digit may say something of the value."""
+        strays = self.text[wrong].unique()[: max_marks + 1].tolist()
+        if len(strays) > max_marks or not all(x.isprintable() and len(x) <= 40 for x in strays):
+            return self.unreadable(wrong, f"cannot be read as {kind}", "Correct it")
+        marks = " ".join(flag("na", stray) for stray in strays)
+        correction = f"Correct it, or pass {marks} if {'they mean' if strays[1:] else 'it means'}"
+        error = self.unreadable(wrong, f"cannot be read as {kind}", f"{correction} missing")
+        if not error.fix or not any(map(str.isdigit, "".join(strays).replace("#DIV/0!", ""))):
             error.fix = {"na": strays}
         return error

@@ -1,177 +1,135 @@
-"""Reads the cells of a delimited text file or a Parquet file."""
+"""Opens a file of any format, each by one call to a library."""
 
-import codecs
-import csv
-from array import array
-from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+import io
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
+import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
+import pyarrow.dataset as ds
 import pyarrow.parquet as pq
+from pandas.io.common import get_handle
 
 from ...files import naming
-from ..encoding.frames import repeated
-from ..encoding.problems import counted, listed
-from .footers import MAX_FOOTER_ROWS, check_last_rows
-from .headers import check_first_rows, joined_names
-from .layout import Layout, Record, find_layout, is_blank
-from .options import FileFormat, ReadError, tidy
+from ..encoding.problems import listed
+from ..encoding.recognition import FEW_LEVELS
+from ..width import parquet_width
+from .options import FileFormat, ReadError
+from .patterns import THREE_DECIMALS
 from .sheet import Sheet
+from .text import parse
 
-PARQUET_SUFFIXES = (".parquet", ".pq")
-UNREAD_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods", ".json", ".jsonl", ".gz", ".zip")
-HEAD_LINES = 200
-CELLS_PER_BATCH = 500_000
+PARQUET = (".parquet", ".pq")
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+LABELLED = {".dta": pd.read_stata, ".sav": pd.read_spss, ".zsav": pd.read_spss}
+UNREAD = (".json", ".jsonl")
+
+
+def is_parquet(path: Path) -> bool:
+    return path.is_dir() or path.suffix.lower() in PARQUET
 
 
 def read_sheet(path: Path, form: FileFormat) -> Sheet:
     """Read every cell. A row with too few or too many is refused, never padded or shifted."""
     suffix = path.suffix.lower()
-    if suffix in UNREAD_SUFFIXES:
-        raise ReadError(f"{path}: {suffix} files are not read.", "Save it as CSV, TSV or Parquet.")
+    if is_parquet(path):
+        (cells,) = parquet_batches(path)
+        return Sheet.of(path, form, cells)
+    if suffix in UNREAD:
+        raise ReadError(f"{path}: {suffix} files are not read.", "Save it as CSV or Parquet.")
+    read = _workbook if suffix in WORKBOOKS else _labelled if suffix in LABELLED else _text
     with naming(path):
-        sheet = (_read_parquet if suffix in PARQUET_SUFFIXES else _read_text)(path, form)
-    if duplicates := repeated(sheet.names):
-        problem = f"{path} has duplicate columns named {listed(duplicates)}."
-        if doubt := sheet.doubted_rows.get(0):
-            raise ReadError(f"{problem} {doubt.problem}", doubt.remedy, doubt.fix, guess=True)
-        remedy = "Rename them, or pass --skip-rows N if N lines precede the column names."
-        raise ReadError(problem, remedy if sheet.lines else "Rename them.")
-    if not sheet.cells.num_rows:
-        raise ReadError(f"{path} has column names but no rows.")
-    return sheet
+        return read(path, form)
 
 
-def _read_parquet(path: Path, form: FileFormat) -> Sheet:
-    try:
-        with pq.ParquetFile(path) as file:
-            cells = file.read()
-    except (pa.ArrowException, OSError) as error:
-        if getattr(error, "errno", None):  # without one, it is Arrow's word for damage
-            raise
-        raise ReadError(f"{path} is not a readable Parquet file: {error}") from None
-    return Sheet(path, form, cells, [tidy(name) for name in cells.column_names])
-
-
-def _read_text(path: Path, form: FileFormat) -> Sheet:
-    try:
-        with path.open(encoding=form.encoding or "utf-8-sig", newline="") as file:
-            return _parse(path, file, form)
-    except UnicodeError:
-        with path.open("rb") as raw:
-            marked = raw.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-        raise ReadError(
-            f"{path} is not {form.encoding or 'UTF-8'} text.",
-            "Name its encoding, such as --encoding cp1252 or --encoding utf-16.",
-            {"encoding": "utf-16" if marked else "cp1252"},
-            guess=not marked,
-        ) from None
-    except LookupError:
-        raise ReadError(f"{form.encoding!r} is not a text encoding.", "Check --encoding.") from None
-
-
-def _parse(path: Path, file: Iterator[str], form: FileFormat) -> Sheet:
-    n_skipped = sum(1 for _ in islice(file, form.skip_rows or 0))
-    head = list(islice(file, HEAD_LINES))
-    try:
-        layout = find_layout(path, head, form)
-    except csv.Error:
-        raise ReadError(
-            f"{path} has a quotation mark that is never closed, or a huge cell."
-        ) from None
-    notes = [f"skipped the title above line {layout.n_above + 1}"] * layout.has_title
-    lines = chain(head[layout.n_above :], file)
-    records = _records(path, lines, layout, n_skipped + layout.n_above, notes)
-    top = list(islice(records, form.header_rows or 1))
-    for line, row in top:
-        if len(row) != len(top[0][1]):
-            raise _ragged(path, (line, row), len(top[0][1]), records, form)
-    header = joined_names([row for _, row in top])
-    if len(top) > 1:
-        notes.append(f"read {len(top)} rows as the header")
-    if form.skip_footer:
-        records = _without_last(records, form.skip_footer)
-        notes.append(f"left out {counted(form.skip_footer, 'row')} at the end")
-    cells, line_numbers = _gather(path, records, header, form)
-    # A delimiter at the end of each line leaves a column with neither name nor values.
-    kept = [j for j, name in enumerate(header) if name.strip() or _has_values(cells.column(j))]
-    names = [tidy(header[j]) or f"Unnamed: {j}" for j in kept]
-    sheet = Sheet(
-        path, form, cells.select(kept), names, layout.delimiter, line_numbers, notes=notes
-    )
-    check_first_rows(sheet, top[0][0], layout.set_apart)
-    check_last_rows(sheet)
-    return sheet
-
-
-def _records(
-    path: Path, lines: Iterable[str], layout: Layout, n_above: int, notes: list[str]
-) -> Iterator[Record]:
-    """Yield each row that is not blank, with the number of its first line."""
-    reader = csv.reader(
-        lines, delimiter=layout.delimiter, skipinitialspace=layout.spaced, strict=True
-    )
-    line, n_blank = n_above + 1, 0
-    try:
-        for cells in reader:
-            if cells == [""] or not is_blank(cells):  # "" is how one column says missing
-                yield line, cells
-            else:
-                n_blank += 1
-            line = n_above + reader.line_num + 1
-    except csv.Error as error:
-        raise ReadError(
-            f"{path}, line {line}: a quotation mark is misplaced or never closed ({error}).",
-            "Correct it, or check the --delimiter.",
-        ) from None
-    if n_blank:
-        notes.append(f"skipped {counted(n_blank, 'blank row')}")
-
-
-def _without_last(records: Iterator[Record], count: int) -> Iterator[Record]:
-    held = deque(islice(records, count))
-    for record in records:
-        held.append(record)
-        yield held.popleft()
-
-
-def _gather(
-    path: Path, records: Iterator[Record], header: list[str], form: FileFormat
-) -> tuple[pa.Table, Sequence[int]]:
-    """Move the cells into Arrow in batches: as Python strings they take four times the memory."""
-    width, lines, batches = len(header), array("q"), []
-    while True:
-        flat: list[str] = []
-        for line, cells in islice(records, CELLS_PER_BATCH // width + 1):
-            if len(cells) != width:
-                raise _ragged(path, (line, cells), width, records, form)
-            flat += cells
-            lines.append(line)
-        columns = [pa.array(flat[j::width], pa.string()) for j in range(width)]
-        batches.append(pa.record_batch(columns, names=header))
-        if not flat:
-            return pa.Table.from_batches(batches), lines
-
-
-def _has_values(column: pa.ChunkedArray) -> bool:
-    return bool(pc.any(pc.not_equal(pc.utf8_trim_whitespace(column), "")).as_py())
-
-
-def _ragged(
-    path: Path, record: Record, width: int, later: Iterator[Record], form: FileFormat
-) -> ReadError:
-    line, cells = record
-    problem = f"{path}, line {line} has {counted(len(cells), 'cell')}; the header has {width}."
-    widths = [len(row) for _, row in islice(later, MAX_FOOTER_ROWS)]
-    if len(widths) == MAX_FOOTER_ROWS or width in widths:
-        return ReadError(
-            problem,
-            "Correct it, or pass --delimiter CHAR, or --skip-rows N if N lines precede the column "
-            "names.",
+def parquet_batches(
+    path: Path, n_cells: float = float("inf"), least_width: int = 1
+) -> Iterator[pa.Table]:
+    """Yield a file, or a folder's parts in their order, about `n_cells` at a time."""
+    with naming(path), _opening(path, "Parquet file"):
+        path.stat()
+        dataset = ds.dataset(path.resolve(), partitioning="hive" if path.is_dir() else None)
+        parts = sorted(
+            dataset.get_fragments(), key=lambda p: re.sub(r"\d+", lambda n: n[0].zfill(20), p.path)
         )
-    count = (form.skip_footer or 0) + 1 + len(widths)
-    remedy = f"Correct it, or pass --skip-footer {count} if the data ends above it."
-    return ReadError(problem, remedy, {"skip_footer": count}, guess=len(cells) > 1)
+        schemas = [part.physical_schema for part in parts]
+        if len({frozenset(schema.names) for schema in schemas}) != 1:
+            raise ReadError(f"{path} must hold Parquet parts that all have the same columns.")
+        schema = pa.unify_schemas([*schemas, dataset.schema], promote_options="permissive")
+        held = [schema.empty_table()]
+        for part in parts:
+            keys = ds.get_partition_keys(part.partition_expression)
+            file = pq.ParquetFile(part.path, buffer_size=2**20, pre_buffer=False)
+            width = max(parquet_width(part.metadata), least_width)
+            for batch in file.iter_batches(int(min(2**16, 1 + n_cells / width))):
+                if sum(map(len, held)) * width > n_cells:
+                    yield pa.concat_tables(held)
+                    held = []
+                own = dict(zip(batch.schema.names, batch.columns, strict=True))
+                cells = [
+                    own[n] if n in own else pa.repeat(keys.get(n), len(batch)) for n in schema.names
+                ]
+                held.append(pa.table(cells, schema.names).cast(schema))
+        yield pa.concat_tables(held)
+
+
+@contextmanager
+def _opening(path: Path, kind: str, extra: str = "") -> Iterator[None]:
+    """Each library has its own errors for a damaged file."""
+    try:
+        yield
+    except ImportError:
+        raise ReadError(f"{path} needs a library.", f"Run pip install 'ppdre[{extra}]'.") from None
+    except Exception as error:
+        if isinstance(error, ReadError | MemoryError) or getattr(error, "errno", None):
+            raise
+        raise ReadError(f"{path} is not a readable {kind}: {error}") from None
+
+
+def _text(path: Path, form: FileFormat) -> Sheet:
+    encoding = form.encoding or "utf-8-sig"
+    with _opening(path, "text file", "zstd"):
+        try:
+            with get_handle(path.resolve(), "r", encoding=encoding, compression="infer") as file:
+                return parse(path, file.handle, form)
+        except UnicodeError as error:
+            marked = getattr(error, "object", b"")[:2] in (b"\xff\xfe", b"\xfe\xff")
+            raise ReadError(
+                f"{path} is not {form.encoding or 'UTF-8'} text.",
+                "Name its encoding, such as --encoding cp1252 or --encoding utf-16.",
+                {"encoding": "utf-16" if marked else "cp1252"},
+                guess=not marked,
+            ) from None
+
+
+def _workbook(path: Path, form: FileFormat) -> Sheet:
+    """A worksheet has titles and totals as its text does, so it is read as text."""
+    with _opening(path, "workbook", "excel"):
+        book = pd.read_excel(
+            path, None, header=None, dtype=object, na_filter=False, engine="calamine"
+        )
+    names = [name for name, grid in book.items() if grid.size] or list(book)[:1]
+    if (name := form.sheet or names[0]) not in book or (len(names) > 1 and not form.sheet):
+        problem = f"{path} has the sheets {listed(names)}."
+        raise ReadError(problem, "Choose one with --sheet NAME.", {"sheet": names[0]}, guess=True)
+    grid = book[name].loc[:, (book[name] != "").any()]
+    # A fourth decimal shows that the point of a number is no thousands separator.
+    grid = grid.map(
+        lambda x: f"{x}0" if type(x) is float and re.fullmatch(THREE_DECIMALS, str(x)) else str(x)
+    )
+    text = io.StringIO(grid.to_csv(header=False, index=False), newline="")
+    return replace(parse(path, text, replace(form, delimiter=",")), format=form)
+
+
+def _labelled(path: Path, form: FileFormat) -> Sheet:
+    """A column with labels for only some of many values, such as 99 for `refused`, is text."""
+    with _opening(path, "Stata or SPSS file", "spss"):
+        frame = LABELLED[path.suffix.lower()](path)
+    for name, column in frame.select_dtypes("category").items():
+        partly = column.cat.categories.dtype == object and column.nunique() > FEW_LEVELS
+        text = column.map(lambda x: x if isinstance(x, str) else f"{x:.15g}", na_action="ignore")
+        frame[name] = text.astype("string" if partly else "category")
+    return Sheet.of(path, form, pa.Table.from_pandas(frame, preserve_index=False))

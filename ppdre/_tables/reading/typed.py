@@ -1,6 +1,5 @@
 """Decides what each column of a sheet holds, and converts it."""
 
-import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -9,21 +8,24 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from ..encoding.keys import MEASURED, may_be_key
 from ..encoding.problems import listed, quoted
-from ..encoding.recognition import FEW_LEVELS, ZERO_PADDED
+from ..encoding.recognition import BOUND, FEW_LEVELS, ZERO_PADDED
+from ..encoding.spellings import MISSING_MARKS, TRUTH
 from ..errors import Problems, flag
 from .date_formats import unread_dates
 from .dates import read_formatted, read_moments
-from .footers import doubt_sums
+from .durations import read_durations
+from .footers import check_sums
 from .numbers import NumberColumn, is_sentinel
 from .options import BY_COLUMN, ReadError, tidy
-from .patterns import AMOUNT, MISSING_MARKS, MOMENT, WITH_UNIT
+from .patterns import AMOUNT, MOMENT, WITH_UNIT
 from .sheet import Sheet, TextColumn
 
 STRING = pd.StringDtype("pyarrow")
 TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view())
-PANDAS_INDEX = re.compile(r"__index_level_\d+__")
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ class Selection:
             for name in sheet.names
             if name in self.needed
             or (
-                (name in self.columns if self.columns else not PANDAS_INDEX.fullmatch(name))
+                (name in self.columns if self.columns else name not in sheet.unused)
                 and name not in self.ignore
             )
         ]
@@ -96,13 +98,15 @@ def typed_frame(sheet: Sheet, selection: Selection) -> pd.DataFrame:
             values = column.values(file_mark) if isinstance(column, NumberColumn) else column
             values = _without_sentinels(values, sheet)
             if name in selection.numbers and values.dtype.kind in "iu":
-                values = values.astype(float)  # floats are never taken for identifiers
+                values = values.astype(float)  # or they might be taken for row numbers
             if len(values) < len(rows) and values.dtype.kind in "biu":
                 values = values.convert_dtypes()
             columns[name] = values.reindex(rows)
     problems.raise_any()
     frame = pd.DataFrame(columns, index=rows, copy=False)
-    doubt_sums(sheet, frame)
+    check_sums(sheet, frame)
+    if stated := [name for name in selection.numbers if may_be_key(name)]:
+        frame.attrs[MEASURED] = stated
     return frame
 
 
@@ -127,7 +131,10 @@ def _read_column(sheet: Sheet, name: str, selection: Selection) -> pd.Series | N
     if column.all_match("(?i:true|false)"):
         return (column.text.str.lower() == "true").astype(bool)
     if name in selection.numbers:
-        return NumberColumn.read_plain(column) or NumberColumn.read(column)
+        if plain := NumberColumn.read_plain(column):
+            return plain
+        truths = column.text.str.lower().map(TRUTH)
+        return truths.astype(bool) if truths.notna().all() else NumberColumn.read(column)
     return _infer(column, text)
 
 
@@ -154,22 +161,23 @@ def _infer(column: TextColumn, with_marks: pd.Series) -> pd.Series | NumberColum
         return _labels(with_marks).astype("category")
     if plain := NumberColumn.read_plain(column):
         return plain
-    counts = text.value_counts()
-    if _mostly(counts, MOMENT):
-        return read_moments(column)
-    if _mostly(counts, AMOUNT):
-        return _numbers(column)
-    if _mostly(counts, WITH_UNIT) and (
-        len(counts) > FEW_LEVELS or _mostly(counts, ".*[0-9][.,][0-9].*")
+    if (
+        column.all_match(r"\[[-+0-9.eE,\s]*[0-9][-+0-9.eE,\s]*\]")
+        and len(column.counts) > FEW_LEVELS
     ):
-        wrong = text.str.fullmatch(WITH_UNIT)
-        raise unread_dates(column, "needs its format") or column.unreadable(
-            wrong, "looks like a number with a unit", "Remove the unit"
-        )
+        cells = pc.utf8_split_whitespace(pa.array(text.str.replace(",", " ").str.strip("[ ]\n")))
+        return pd.Series(cells.cast(pa.list_(pa.float64())).to_numpy(False), text.index)
+    if (lengths := read_durations(column)) is not None:
+        return lengths
+    if column.mostly(MOMENT):
+        return read_moments(column)
+    fine = len(column.counts) > FEW_LEVELS or column.mostly(".*[0-9][.,][0-9].*")
+    bounded = column.all_match(f"{AMOUNT}|{BOUND}") and not column.all_match(BOUND)
+    if column.mostly(AMOUNT) or bounded or (fine and column.mostly(WITH_UNIT)):
+        return _numbers(column)
     keep = f", or {flag('categories', column.name)} to keep the labels"
-    problem = "looks like a date or time, but is read as a label"
-    if doubt := unread_dates(column, problem, keep * ("categories" in column.ways_out)):
-        column.sheet.doubts.append(doubt)
+    if unread := unread_dates(column, "needs its format", keep * ("categories" in column.ways_out)):
+        raise unread
     return _labels(with_marks)
 
 
@@ -179,12 +187,6 @@ def _numbers(column: TextColumn) -> NumberColumn:
         return NumberColumn.read(column)
     except ReadError as error:
         raise unread_dates(column, "needs its format") or error from None
-
-
-def _mostly(counts: pd.Series, pattern: str) -> bool:
-    """Whether half of the cells match, or half of the distinct values."""
-    matched = counts[counts.index.str.fullmatch(pattern).astype(bool)]
-    return bool(2 * len(matched) >= len(counts) or 2 * matched.sum() >= counts.sum())
 
 
 def _labels(text: pd.Series) -> pd.Series:
