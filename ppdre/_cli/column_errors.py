@@ -1,7 +1,8 @@
 """Gives the encoder's errors the command's flags as their remedies, in place of Python's."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 
 import pandas as pd
 from pandas.api.types import is_string_dtype
@@ -14,21 +15,13 @@ from .._tables.errors import InputError, Problems, flag
 MISSING_MEANS = "Empty cells and marks such as n/a or - count as missing."
 
 
-def in_flags(frames: Sequence[pd.DataFrame]) -> AbstractContextManager[None]:
-    """For the commands that fit, on these tables."""
-    return _translating(lambda error: _for_fitting(error, frames))
-
-
-def in_flags_of_predict() -> AbstractContextManager[None]:
-    """A saved model leaves no choice of columns, or of what to do with them."""
-    return _translating(_for_predicting)
-
-
 @contextmanager
-def _translating(translate: Callable[[problems.ColumnError], InputError]) -> Iterator[None]:
+def in_flags(frames: Sequence[pd.DataFrame] = ()) -> Iterator[None]:
+    """`frames` are the tables of a fit. A saved model leaves no choice of what to do with them."""
     found = Problems()
     with found.noting():
         yield
+    translate = partial(_for_fitting, frames=frames) if frames else _for_predicting
     Problems(translate(e) if isinstance(e, problems.ColumnError) else e for e in found).raise_any()
 
 

@@ -70,7 +70,7 @@ class Files:
 
     def _sheet(self, position: int, form: FileFormat) -> Sheet:
         sheet = self.kept.get(position)
-        if sheet is None or (sheet.lines and _layout(sheet.format) != _layout(form)):
+        if sheet is None or (sheet.lines is not None and _layout(sheet.format) != _layout(form)):
             if self.console.live:
                 self.console.progress(f"Reading {self.paths[position]}")
             sheet = self.kept[position] = read_sheet(self.paths[position], form)

@@ -9,12 +9,13 @@ from typing import Any
 
 import pandas as pd
 
-from .._estimators.logistic import LogisticPPDRE
 from .._tables.encoding import TableEncoder
 from .._tables.encoding.columns import LevelColumn
+from .._tables.encoding.limits import check_column_count
 from .._tables.encoding.problems import quoted
 from .._tables.errors import InputError, flag
 from .._tables.reading import Selection, Sheet, tidy
+from .._tables.width import MAX_COLUMNS
 from .._weights.inputs import check_row_count
 from ..interface import MIN_ROWS
 from .column_errors import in_flags
@@ -31,7 +32,7 @@ class Samples:
     """Tables that can be compared. Only the source's cells are kept, for writing.
 
     `aside` has, for each file, its columns that were read but are not to be compared. With one
-    file, `target` is `source`.
+    file, `target` is `source`. `places` say on which line of each file a row is.
     """
 
     sheet: Sheet
@@ -39,6 +40,7 @@ class Samples:
     target: pd.DataFrame
     notes: list[str]
     aside: list[pd.DataFrame]
+    places: Sequence[Callable[[int], str]]
 
 
 def read_tables(
@@ -50,7 +52,7 @@ def read_tables(
     labels: Iterable[str | None] = (),
     adds: str | None = None,
     check: Callable[[Samples], object] | None = None,
-    max_columns: int | None = LogisticPPDRE._max_columns,
+    max_columns: int | None = MAX_COLUMNS,
 ) -> Samples:
     """Read one or two files, or raise with every problem that they have.
 
@@ -73,9 +75,9 @@ def read_tables(
         notes = [*_check_columns(sheets, frames, flags, found, max_columns), *file_notes(sheets)]
         if len(read) < len(paths):
             return None
-        samples = Samples(
-            sheets[0], frames[0], frames[-1], notes, [f.filter(apart) for _, f in read]
-        )
+        places = [replace(sheet, cells=sheet.cells.select([])).where for sheet in sheets]
+        others = [frame.filter(apart) for _, frame in read]
+        samples = Samples(sheets[0], frames[0], frames[-1], notes, others, places)
         roles = ["source", "target"] if len(paths) > 1 else [str(paths[0])]
         for role, frame in zip(roles, frames, strict=True):
             with found.noting():
@@ -123,6 +125,7 @@ def _check_columns(
 ) -> list[str]:
     """Return notes on how the columns are treated. The fit gives the encoder's warnings."""
     with found.noting(), in_flags(frames), warnings.catch_warnings(action="ignore"):
+        check_column_count(frames[0].shape[1], MAX_COLUMNS)
         encoder = TableEncoder.fit(
             frames[0],
             frames[-1],

@@ -17,7 +17,6 @@ from .._tables.encoding.problems import quoted
 from .._tables.errors import InputError
 from .._tables.reading import Sheet, tidy
 from .._tables.reading.sources import LABELLED, PARQUET, UNREAD, WORKBOOKS
-from .._tables.reading.text import CELLS_PER_BATCH
 from ..files import replacing
 
 UNWRITTEN = (*WORKBOOKS, *LABELLED, *UNREAD, ".gz", ".bz2", ".xz", ".zst", ".zip")
@@ -109,7 +108,7 @@ def _delimiter(sheet: Sheet, suffix: str) -> str:
 
 def _text_rows(sheet: Sheet, values: Floats) -> Iterator[tuple[object, ...]]:
     start = 0
-    for batch in sheet.cells.to_batches(CELLS_PER_BATCH // len(sheet.names) + 1):
+    for batch in sheet.cells.to_batches(500_000 // len(sheet.names) + 1):
         numbers = values[start : start + len(batch)].tolist()
         added = [repr(number).replace(".", sheet.decimal) for number in numbers]
         yield from zip(*map(_cells, batch.columns), added, strict=True)

@@ -16,7 +16,7 @@ from .._tables.encoding.values import NUMBERS
 from .._tables.errors import InputError
 from .._tables.reading import FileFormat, Selection, Sheet, tidy
 from .._tables.reading.sources import is_parquet, parquet_batches
-from .column_errors import in_flags_of_predict
+from .column_errors import in_flags
 from .console import Console, speaking
 from .files import Files, file_notes
 from .outputs import check_new_column, check_table_output, write_batches
@@ -71,17 +71,19 @@ def _read(files: Files, encoder: TableEncoder, flags: Flags) -> tuple[Sheet, Flo
     parts = {tidy(part.name): part for part in encoder.parts}
 
     def select(chosen: Selection) -> Selection:
-        if not encoder.named or not files.sheets:  # fitted on arrays, so columns go by position
-            return replace(chosen, offers=["ignore"])
+        if not files.sheets:
+            return chosen
         chosen.check(files.sheets)
         names, wanted = files.sheets[0].names, chosen.names(files.sheets[0])
+        if not encoder.named:  # fitted on arrays, so columns go by position
+            return replace(chosen, needed=wanted)
         if absent := [name for name in parts if name not in names]:
             raise InputError(f"{path} lacks the columns {listed(absent)}; it has {listed(names)}.")
         if left_out := [name for name in parts if name not in wanted]:
             raise InputError(f"The model needs the columns {listed(left_out)}.")
         levelled = [name for name, part in parts.items() if isinstance(part, LevelColumn)]
         numbers = [name for name, part in parts.items() if getattr(part, "kind", None) == NUMBERS]
-        return Selection(list(parts), categories=levelled, numbers=numbers, offers=[])
+        return Selection(list(parts), categories=levelled, numbers=numbers, needed=parts)
 
     def attempt(flags: Flags, found: Findings) -> tuple[Sheet, Floats] | None:
         for sheet, frame in files.read(flags, found, select):
@@ -90,7 +92,7 @@ def _read(files: Files, encoder: TableEncoder, flags: Flags) -> tuple[Sheet, Flo
             if encoder.named:
                 frame = frame.rename(columns={name: part.name for name, part in parts.items()})
             rows = f" (rows {sheet.n_before + 1:,} to {sheet.n_before + len(frame):,})"
-            with found.noting(), in_flags_of_predict():
+            with found.noting(), in_flags():
                 return sheet, encoder.encode(frame, f"{path}{rows * is_parquet(path)}")
         return None
 

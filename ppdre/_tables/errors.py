@@ -4,6 +4,8 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
+Fix = Mapping[str, object]
+
 
 class InputError(ValueError):
     """A problem with the input, and its remedy in words.
@@ -16,7 +18,7 @@ class InputError(ValueError):
         self,
         problem: str,
         remedy: str = "",
-        fix: Mapping[str, object] | None = None,
+        fix: Fix | None = None,
         *,
         guess: bool = False,
     ) -> None:

@@ -9,21 +9,14 @@ from typing import Any
 
 import pandas as pd
 
-from .options import FileFormat, ReadError, as_texts, tidy
-from .sheet import Sheet
-from .sources import read_sheet
-from .typed import Selection, typed_frame
-
-__all__ = [
-    "FileFormat",
-    "ReadError",
-    "Selection",
-    "Sheet",
-    "read_sheet",
-    "read_table",
-    "tidy",
-    "typed_frame",
-]
+from .options import FileFormat as FileFormat
+from .options import ReadError as ReadError
+from .options import as_texts
+from .options import tidy as tidy
+from .sheet import Sheet as Sheet
+from .sources import read_sheet as read_sheet
+from .typed import Selection as Selection
+from .typed import typed_frame as typed_frame
 
 FLAG = re.compile(r"""--([a-z-]+)(?: ((?:'[^']*'|"'")+|\S+?(?=[.,]?(?:\s|$))))?""")
 TAKE_TEXT = ("categories", "century", "date_format", "delimiter", "decimal", "ignore", "na")

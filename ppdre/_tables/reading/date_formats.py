@@ -1,4 +1,4 @@
-"""Dates and times in a format that the user states, and the formats to suggest."""
+"""Finds the formats to suggest for dates and times that cannot be read without one."""
 
 import re
 from itertools import islice, product
@@ -10,8 +10,6 @@ from .options import ReadError
 from .patterns import CLOCK, MONTH
 from .sheet import TextColumn
 
-SEEN_VALUES = 200
-MAX_CANDIDATES = 300
 # The first pattern that matches a piece of a cell gives the directives that it may stand for.
 PIECES = {
     r"[0-9]{1,2}\.[0-9]{2}\.[0-9]{2}$": ["%H.%M.%S"],
@@ -30,35 +28,19 @@ PIECES = {
 PIECE = re.compile("|".join(f"(?P<p{j}>{pattern})" for j, pattern in enumerate(PIECES)))
 
 
-def read_stated(column: TextColumn, formats: list[str]) -> pd.Series | None:
-    """Read by the format that fits the most cells, with NaT for the rest. None if none fits any.
-
-    A format with no date gives times of day, as durations.
-    """
-    positions, distinct = pd.factorize(column.text)
-    readings = {date_format: _parse(distinct, date_format) for date_format in formats}
-    best = max(readings, key=lambda date_format: readings[date_format].notna().sum())
-    if readings[best].isna().all():
-        return None
-    moments = pd.Series(readings[best][positions], column.text.index)
-    return moments if re.search("%[YymbBdjGcx]", best) else moments - moments.dt.normalize()
-
-
 def unread_dates(column: TextColumn, problem: str, otherwise: str = "") -> ReadError | None:
     """Name the formats that fit the column, if it holds dates or times at all."""
-    formats = _fitting_formats(pd.Index(column.text.head(50 * SEEN_VALUES).unique()[:SEEN_VALUES]))
+    formats = _fitting_formats(pd.Index(column.text.head(10_000).unique()[:200]))
     if not formats:
         return None
     stated = [f"{column.name}={date_format}" for date_format in formats[:2]]
     flags = " or ".join(flag("date_format", text) for text in stated)
     everywhere = pd.Series(True, column.text.index)
     fix = {"date_format": stated[:1]}
-    return column.error(
-        everywhere, problem, f"Pass {flags}{otherwise}.", fix, guess=len(stated) > 1
-    )
+    return column.error(everywhere, problem, f"Pass {flags}{otherwise}.", fix, len(stated) > 1)
 
 
-def _parse(distinct: pd.Index, date_format: str) -> pd.DatetimeIndex:
+def parse_dates(distinct: pd.Index, date_format: str) -> pd.DatetimeIndex:
     zoned = "%z" in date_format.lower()
     return pd.to_datetime(distinct, format=date_format, errors="coerce", utc=zoned)
 
@@ -66,7 +48,7 @@ def _parse(distinct: pd.Index, date_format: str) -> pd.DatetimeIndex:
 def _fitting_formats(distinct: pd.Index) -> list[str]:
     """Return the formats that read most of the values, one for each different reading."""
     candidates = dict.fromkeys(found for cell in distinct[:3] for found in _candidates(cell))
-    readings = {date_format: _parse(distinct, date_format) for date_format in candidates}
+    readings = {date_format: parse_dates(distinct, date_format) for date_format in candidates}
     most = max((days.notna().sum() for days in readings.values()), default=0)
     best: dict[bytes, str] = {}
     for date_format, days in readings.items():
@@ -82,7 +64,7 @@ def _candidates(cell: str) -> list[str]:
         return []
     meanings = list(PIECES.values())
     options = [meanings[int(str(piece.lastgroup)[1:])] or [piece[0]] for piece in pieces]
-    formats = map("".join, islice(product(*options), MAX_CANDIDATES))
+    formats = map("".join, islice(product(*options), 300))
     return [date_format for date_format in formats if _is_whole(date_format)]
 
 

@@ -2,23 +2,18 @@
 
 import datetime as dt
 import re
+from functools import reduce
 
 import pandas as pd
 
 from ..errors import flag
-from .date_formats import read_stated, unread_dates
+from .date_formats import parse_dates, unread_dates
 from .patterns import CLOCK, DAY, MOMENT, ZONE
 from .sheet import TextColumn
 
 ISO = f"[0-9]{{4}}-[0-9]{{2}}(-[0-9]{{2}}([T ][0-9:.]+({ZONE})?)?)?"
-NAMED_MONTHS = ["%d-%b-%Y", "%d-%B-%Y", "%d-%b-%y", "%b-%d-%Y", "%B-%d-%Y"]
-ORDERS = {
-    "dmy": ["%d-%m-%Y", "%d-%m-%y", "%Y-%m-%d", *NAMED_MONTHS],
-    "mdy": ["%m-%d-%Y", "%m-%d-%y", "%Y-%m-%d", *NAMED_MONTHS],
-    "ymd": ["%y-%m-%d", "%Y-%m-%d", *NAMED_MONTHS],
-}
-FIRST_SHORT_YEAR = 1969  # as in strptime
-FAR_AHEAD = 30
+ORDERS = {"dmy": ["%d-%m-%Y", "%d-%m-%y"], "mdy": ["%m-%d-%Y", "%m-%d-%y"], "ymd": ["%y-%m-%d"]}
+IN_ANY_ORDER = ["%Y-%m-%d", "%d-%b-%Y", "%d-%B-%Y", "%d-%b-%y", "%b-%d-%Y", "%B-%d-%Y"]
 
 
 def read_moments(column: TextColumn) -> pd.Series:
@@ -48,24 +43,23 @@ def read_moments(column: TextColumn) -> pd.Series:
     return _complete(column, moments, "a valid date or time")
 
 
-def read_formatted(column: TextColumn) -> pd.Series | None:
-    """Read by the formats stated for the column. None leaves it to `read_moments`.
-
-    Those formats may be meant for another file, so dates that need none are still read.
-    """
+def read_formatted(column: TextColumn) -> pd.Series:
+    """Read by the stated format that fits the most cells. It may be meant for another file."""
+    positions, distinct = pd.factorize(column.text)
     formats = column.sheet.format.by_column("date_format")[column.name]
-    moments = read_stated(column, formats)
-    if moments is None and column.all_match(MOMENT):
-        return None
-    if moments is None:
-        problem = f"does not have the format {formats[0]!r}"
-        everywhere = pd.Series(True, column.text.index)
-        raise unread_dates(column, problem) or column.unreadable(
-            everywhere, problem, "Correct --date-format"
-        )
-    if moments.dtype.kind == "M" and any("%y" in date_format for date_format in formats):
+    readings = {date_format: parse_dates(distinct, date_format) for date_format in formats}
+    best = max(readings, key=lambda date_format: readings[date_format].notna().sum())
+    moments = pd.Series(readings[best][positions], column.text.index)
+    if moments.isna().all():
+        if column.all_match(MOMENT):
+            return read_moments(column)
+        if unread := unread_dates(column, f"does not have the format {best!r}"):
+            raise unread
+    if not re.search("%[YymbBdjGcx]", best):  # a time of day
+        moments = moments - moments.dt.normalize()
+    elif "%y" in best:
         moments = _in_century(column, moments, moments.notna())
-    return _complete(column, moments, f"a date of the format {formats[0]!r}")
+    return _complete(column, moments, f"a date of the format {best!r}")
 
 
 def _complete(column: TextColumn, moments: pd.Series, kind: str) -> pd.Series:
@@ -84,13 +78,13 @@ def _in_century(column: TextColumn, days: pd.Series, short: pd.Series) -> pd.Ser
             rows = moves.index[moves == move]
             days.loc[rows] = days.loc[rows] + pd.DateOffset(years=int(move))
     elif (future := years > (now := dt.date.today().year)).any() and days.notna().all():
-        past, kept = (f"{column.name}={first}" for first in (now - 99, FIRST_SHORT_YEAR))
+        past, kept = (f"{column.name}={first}" for first in (now - 99, 1969))  # as in strptime
         raise column.error(
             years == years.max(),
             f"is read as the year {years.max()}, one of {future.sum():,} in the future",
             f"Pass {flag('century', past)} if the years run from {now - 99} to {now}, as for "
             f"births, or {flag('century', kept)} to keep them.",
-            {"century": [past if years.max() > now + FAR_AHEAD else kept]},
+            {"century": [past if years.max() > now + 30 else kept]},
             guess=True,
         )
     return days
@@ -108,7 +102,7 @@ def _days(column: TextColumn, text: pd.Series) -> pd.Series:
     """Read in every order of day, month and year: those that succeed must agree."""
     positions, distinct = pd.factorize(text.str.replace("[-/., ]+", "-", regex=True))
     readings = {
-        order: pd.Series(_parse(distinct, formats).to_numpy()[positions], text.index)
+        order: pd.Series(_parse(distinct, formats + IN_ANY_ORDER)[positions], text.index)
         for order, formats in ORDERS.items()
     }
     complete = {order: days for order, days in readings.items() if days.notna().all()}
@@ -131,8 +125,6 @@ def _days(column: TextColumn, text: pd.Series) -> pd.Series:
     return first
 
 
-def _parse(distinct: pd.Index, formats: list[str]) -> pd.Series:
-    days = pd.Series(pd.NaT, index=range(len(distinct)), dtype="datetime64[s]")
-    for date_format in formats:
-        days = days.fillna(pd.Series(pd.to_datetime(distinct, format=date_format, errors="coerce")))
-    return days
+def _parse(distinct: pd.Index, formats: list[str]) -> pd.Index:
+    readings = (parse_dates(distinct, date_format) for date_format in formats)
+    return reduce(lambda days, more: days.where(days.notna(), more), readings)

@@ -22,19 +22,15 @@ TOTAL = re.compile(
 
 def check_last_rows(sheet: Sheet) -> None:
     """Refuse notes, and a row that is labelled as a total."""
-    n_skipped, n_rows = sheet.format.skip_footer, sheet.cells.num_rows
-    if n_skipped == 0:
-        return
-    row, total = n_rows, None
-    while row > max(1, n_rows - MAX_FOOTER_ROWS):
+    row, n_rows, total = len(sheet.cells), len(sheet.cells), None
+    while sheet.format.skip_footer != 0 and row > max(1, n_rows - MAX_FOOTER_ROWS):
         label = _total_label(sheet, row - 1)
         if label is None and not _is_note(sheet, row - 1):
             break
         row, total = row - 1, label or total
-    if row == n_rows:
-        return
-    found = f"a row of totals ({quoted(total)})" if total else "a note below the table"
-    raise _footer(sheet, row, f"looks like {found}")
+    if row < n_rows:
+        found = f"a row of totals ({quoted(total)})" if total else "a note below the table"
+        raise _footer(sheet, row, f"looks like {found}")
 
 
 def check_sums(sheet: Sheet, frame: pd.DataFrame, min_rows: int = 5) -> None:
@@ -56,11 +52,8 @@ def check_sums(sheet: Sheet, frame: pd.DataFrame, min_rows: int = 5) -> None:
 def _footer(sheet: Sheet, row: int, problem: str) -> ReadError:
     count = (sheet.format.skip_footer or 0) + sheet.cells.num_rows - row
     keep = "" if sheet.format.skip_footer else ", or --skip-footer 0 to keep it"
-    return ReadError(
-        f"{sheet.place(row)} {problem}.",
-        f"Pass --skip-footer {count} to leave it out{keep}.",
-        {"skip_footer": count},
-    )
+    remedy = f"Pass --skip-footer {count} to leave it out{keep}."
+    return ReadError(f"{sheet.place(row)} {problem}.", remedy, {"skip_footer": count})
 
 
 def _total_label(sheet: Sheet, row: int) -> str | None:

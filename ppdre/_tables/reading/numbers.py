@@ -59,11 +59,8 @@ class NumberColumn:
         past = None
         if (bounds := text.str.fullmatch(BOUND)).any():
             past = text.str.contains("^>[^=]").astype(int) - text.str.contains("^<[^=]").astype(int)
-            example = quoted(text[bounds.idxmax()])
-            column.sheet.notes.append(
-                f"{quoted(column.name)} has bounds, such as {example}, read as numbers at or just "
-                "past them"
-            )
+            note = f"has bounds, such as {text[bounds.idxmax()]}, read as at or just past them"
+            column.sheet.notes.append(f"{quoted(column.name)} {note}")
             text = text.mask(bounds, text.str.replace(r"^[<>≤≥]=? ?|\+$", "", regex=True))
         text = text.str.replace("−", "-").str.replace(r"^\((.*)\)$", r"-\1", regex=True)
         text = text.str.replace(",-$", ",00", regex=True)  # 12,- is 12,00
@@ -108,13 +105,10 @@ class NumberColumn:
         usual = marked.all() or sheet.delimiter in (",", None)
         if not (commas := text.str.contains(",").any()) and usual and not thousands:
             return "."
-        raise self.bare.error(
-            marked,
-            "may have a decimal mark or a thousands separator",
-            "Name the decimal mark: --decimal '.' or --decimal ','.",
-            {"decimal": "," if sheet.delimiter == ";" or (thousands and not commas) else "."},
-            guess=True,
-        )
+        fix = {"decimal": "," if sheet.delimiter == ";" or (thousands and not commas) else "."}
+        remedy = "Name the decimal mark: --decimal '.' or --decimal ','."
+        problem = "may have a decimal mark or a thousands separator"
+        raise self.bare.error(marked, problem, remedy, fix, guess=True)
 
 
 def is_sentinel(values: pd.Series, marks: Sequence[str], decimal: str) -> pd.Series:

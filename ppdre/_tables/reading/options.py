@@ -8,12 +8,12 @@ from dataclasses import dataclass
 import pandas as pd
 
 from ..._core.checks import check_choice, check_integer
-from ..errors import InputError
+from ..errors import InputError, flag
 
 INVISIBLE = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\ufeff\ufffe\uffff]")
 # The options that are given as COLUMN=VALUE: the value's pattern, and an example.
 BY_COLUMN = {
-    "date_format": (".*%.*", "'month=%b %Y'"),
+    "date_format": (".*%.*", "month=%b %Y"),
     "century": ("(1[7-9]|2[01])[0-9]{2}", "born=1930"),
 }
 
@@ -46,9 +46,7 @@ class FileFormat:
         if self.delimiter in ("tab", r"\t"):
             object.__setattr__(self, "delimiter", "\t")
         if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
-            raise ReadError(
-                f"The delimiter must be one character or 'tab'; got {self.delimiter!r}."
-            )
+            raise ReadError(f"A delimiter is one character or 'tab'; got {self.delimiter!r}.")
         try:
             "".encode(self.encoding or "utf-8")
         except LookupError:
@@ -65,12 +63,13 @@ class FileFormat:
         for name, (pattern, example) in BY_COLUMN.items():
             for text in getattr(self, name):
                 if not re.fullmatch(f".+=(?=[^=]*$){pattern}", text):
-                    raise ReadError(
-                        f"{text!r} does not give a column and its {name.replace('_', ' ')}.",
-                        f"Write it as in --{name.replace('_', '-')} {example}.",
-                    )
-        for text in self.date_format:
-            _check_date_format(text.rpartition("=")[2])
+                    problem = f"{text!r} does not give a column and its {name.replace('_', ' ')}."
+                    raise ReadError(problem, f"Write it as in {flag(name, example)}.")
+        for *_, date_format in (text.split("=") for text in self.date_format):
+            try:
+                pd.to_datetime(["1"], format=date_format, errors="coerce")
+            except (ValueError, re.error) as error:
+                raise ReadError(f"{date_format!r} is not a format of strptime: {error}.") from None
 
     def by_column(self, option: str) -> dict[str, list[str]]:
         """Return the values of `date_format` or `century` for each column that has any."""
@@ -91,10 +90,3 @@ def as_texts(given: str | float | Iterable[object]) -> list[str]:
 def tidy(text: str) -> str:
     """Remove the differences that nobody sees: of spaces, composed accents and control codes."""
     return " ".join(INVISIBLE.sub("", unicodedata.normalize("NFC", text)).split())
-
-
-def _check_date_format(date_format: str) -> None:
-    try:
-        pd.to_datetime(["1"], format=date_format, errors="coerce")
-    except (ValueError, re.error) as error:
-        raise ReadError(f"{date_format!r} is not a format of strptime: {error}.") from None

@@ -10,6 +10,7 @@ ACCOUNTING_ZERO = f"{UNIT}{SPACE}*[-–—]|[-–—]{SPACE}*{UNIT}"
 AMOUNT = f"({NUMBER_LIKE}|{ACCOUNTING_ZERO})"
 CURRENCY = r"[A-Z]{1,2}\$|USD|EUR|GBP|JPY|CHF|CAD|AUD|CNY|INR|SEK|NOK|DKK"
 WITH_UNIT = f"([<>≤≥]?{NUMBER_LIKE}[^0-9 ]{{1,6}}|({CURRENCY}) ?{NUMBER_LIKE}|{BOUND})"
+VECTOR = r"\[[-+0-9.eE,\s]*[0-9][-+0-9.eE,\s]*\]"
 THREE_DECIMALS = r"[-+]?[1-9][0-9]{0,2}\.[0-9]{3}"  # whose point may separate thousands
 
 MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[A-Za-z]*"

@@ -1,6 +1,6 @@
 """A file's cells as they were written."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -9,10 +9,11 @@ from typing import Self
 import pandas as pd
 import pyarrow as pa
 
+from ..._core.types import Integers
 from ..encoding.frames import repeated
 from ..encoding.problems import listed, quoted
 from ..encoding.recognition import FEW_LEVELS
-from ..errors import flag
+from ..errors import Fix, flag
 from .options import FileFormat, ReadError, tidy
 
 
@@ -29,7 +30,7 @@ class Sheet:
     cells: pa.Table
     names: list[str]
     delimiter: str | None = None
-    lines: Sequence[int] | None = None
+    lines: Integers | None = None
     decimal: str = "."
     notes: list[str] = field(default_factory=list)
     shown: dict[str, str] = field(default_factory=dict)
@@ -46,7 +47,9 @@ class Sheet:
 
     def check(self) -> Self:
         if duplicates := repeated(self.names):
-            skip = ", or pass --skip-rows N if N lines precede the column names" * bool(self.lines)
+            skip = ", or pass --skip-rows N if N lines precede the column names" * (
+                self.lines is not None
+            )
             problem = f"{self.path} has duplicate columns named {listed(duplicates)}."
             raise ReadError(problem, f"Rename them{skip}.")
         if not self.cells.num_rows:
@@ -64,13 +67,13 @@ class Sheet:
 class TextColumn:
     """The cells of a column that hold a value, stripped, and indexed by their row.
 
-    `ways_out` are the options, of `categories` and `ignore`, that a remedy may offer for it.
+    A remedy may offer to read an `optional` column as labels, or to leave it out.
     """
 
     sheet: Sheet
     name: str
     text: pd.Series
-    ways_out: Sequence[str] = ("categories", "ignore")
+    optional: bool = True
 
     @cached_property
     def counts(self) -> pd.Series:
@@ -86,13 +89,7 @@ class TextColumn:
         return all(part.str.fullmatch(pattern).all() for part in (self.text.head(200), self.text))
 
     def error(
-        self,
-        wrong: pd.Series,
-        problem: str,
-        remedy: str,
-        fix: Mapping[str, object],
-        *,
-        guess: bool = False,
+        self, wrong: pd.Series, problem: str, remedy: str, fix: Fix, guess: bool = False
     ) -> ReadError:
         """Point at the first cell of the mask `wrong`."""
         row = wrong.idxmax()
@@ -101,12 +98,12 @@ class TextColumn:
 
     def unreadable(self, wrong: pd.Series, problem: str, correction: str) -> ReadError:
         """Offer to read the column as labels. To leave it out could bias the answer."""
-        meanings = {"categories": "the column holds labels", "ignore": "it cannot matter"}
-        offers = [f"pass {flag(way, self.name)} if {meanings[way]}" for way in self.ways_out]
-        few = len(self.counts) <= FEW_LEVELS and "categories" in self.ways_out
-        fix = {"categories": [self.name]} if few else {}
-        remedy = ", or ".join([correction, *offers]) + "."
-        return self.error(wrong, problem, remedy, fix, guess=True)
+        labels, ignore = flag("categories", self.name), flag("ignore", self.name)
+        offers = f", or pass {labels} if it holds labels, or {ignore} if it cannot matter"
+        fix = (
+            {"categories": [self.name]} if self.optional and len(self.counts) <= FEW_LEVELS else {}
+        )
+        return self.error(wrong, problem, f"{correction}{offers * self.optional}.", fix, guess=True)
 
     def stray_error(self, wrong: pd.Series, kind: str, max_marks: int = 3) -> ReadError:
         """A few strays may mean missing, though one with a digit may say something of the value."""

@@ -97,12 +97,10 @@ def _text(path: Path, form: FileFormat) -> Sheet:
                 return parse(path, file.handle, form)
         except UnicodeError as error:
             marked = getattr(error, "object", b"")[:2] in (b"\xff\xfe", b"\xfe\xff")
-            raise ReadError(
-                f"{path} is not {form.encoding or 'UTF-8'} text.",
-                "Name its encoding, such as --encoding cp1252 or --encoding utf-16.",
-                {"encoding": "utf-16" if marked else "cp1252"},
-                guess=not marked,
-            ) from None
+            problem = f"{path} is not {form.encoding or 'UTF-8'} text."
+            remedy = "Name its encoding, such as --encoding cp1252 or --encoding utf-16."
+            fix = {"encoding": "utf-16" if marked else "cp1252"}
+            raise ReadError(problem, remedy, fix, guess=not marked) from None
 
 
 def _workbook(path: Path, form: FileFormat) -> Sheet:

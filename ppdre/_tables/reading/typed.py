@@ -21,7 +21,7 @@ from .durations import read_durations
 from .footers import check_sums
 from .numbers import NumberColumn, is_sentinel
 from .options import BY_COLUMN, ReadError, tidy
-from .patterns import AMOUNT, MOMENT, WITH_UNIT
+from .patterns import AMOUNT, MOMENT, VECTOR, WITH_UNIT
 from .sheet import Sheet, TextColumn
 
 STRING = pd.StringDtype("pyarrow")
@@ -30,18 +30,13 @@ TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view())
 
 @dataclass(frozen=True)
 class Selection:
-    """Which columns to read, and those whose kind the user states.
-
-    A remedy may name the options in `offers`, but not for the `needed` columns, which are read
-    whatever else is chosen.
-    """
+    """Which columns to read, and those whose kind is stated. The `needed` are always read."""
 
     columns: Collection[str] = ()
     ignore: Collection[str] = ()
     categories: Collection[str] = ()
     numbers: Collection[str] = ()
     needed: Collection[str] = ()
-    offers: Sequence[str] = ("categories", "ignore")
 
     def check(self, sheets: Sequence[Sheet]) -> None:
         """Refuse a name that is in none of the sheets, since it is probably mistyped."""
@@ -52,8 +47,9 @@ class Selection:
         for name in dict.fromkeys(chain(*stated)):
             if sheets and name not in known:
                 files = " or ".join(str(sheet.path) for sheet in sheets)
-                close = [other for other in known if other.casefold() == name.casefold()]
-                close = close or get_close_matches(name, known, n=1)
+                close = get_close_matches(name, known, n=1) or [
+                    k for k in known if k.lower() == name.lower()
+                ]
                 hint = f"Is it {quoted(close[0])}?" if close else f"There are {listed(known)}."
                 problems.append(ReadError(f"There is no column {quoted(name)} in {files}. {hint}"))
         if both := [name for name in self.numbers if name in self.categories]:
@@ -61,20 +57,8 @@ class Selection:
         problems.raise_any()
 
     def names(self, sheet: Sheet) -> list[str]:
-        return [
-            name
-            for name in sheet.names
-            if name in self.needed
-            or (
-                (name in self.columns if self.columns else name not in sheet.unused)
-                and name not in self.ignore
-            )
-        ]
-
-    def ways_out(self, name: str) -> list[str]:
-        if name in self.needed:
-            return []
-        return [way for way in self.offers if way == "ignore" or name not in self.numbers]
+        chosen = set(self.columns or set(sheet.names) - set(sheet.unused)) - set(self.ignore)
+        return [name for name in sheet.names if name in chosen or name in self.needed]
 
 
 def typed_frame(sheet: Sheet, selection: Selection) -> pd.DataFrame:
@@ -118,16 +102,23 @@ def _read_column(sheet: Sheet, name: str, selection: Selection) -> pd.Series | N
     if not is_text and not (formatted and pa.types.is_integer(cells.type)):
         values = cells.to_pandas(date_as_object=False)
         return values.astype("category") if name in selection.categories else values
-    text = cells.cast(pa.large_string()).to_pandas(types_mapper=lambda _: STRING).str.strip()
+    text = cells.cast(pa.large_string()).to_pandas(types_mapper=lambda _: STRING)
+    free = not (coded or formatted or cells.null_count or name in selection.categories)
+    if free and (plain := NumberColumn.read_plain(TextColumn(sheet, name, text))) and plain.marks:
+        return plain  # decimals as programs write them need none of the slower steps
+    text = text.str.strip()
     text = text[text.notna() & ~text.isin(["", *sheet.format.na])]
     if name in selection.categories or (coded and not formatted and name not in selection.numbers):
-        return _labels(text).astype("category")
+        whole = text.str.replace(r"^([0-9]+)\.0+$", r"\1", regex=True) if may_be_key(name) else text
+        return _labels(whole).astype("category")
     unmarked = text[~text.str.lower().isin(MISSING_MARKS)]
-    column = TextColumn(sheet, name, unmarked, selection.ways_out(name))
+    column = TextColumn(
+        sheet, name, unmarked, name not in selection.needed and name not in selection.numbers
+    )
     if column.text.empty:
         return pd.Series(dtype=float)
-    if formatted and (moments := read_formatted(column)) is not None:
-        return moments
+    if formatted:
+        return read_formatted(column)
     if column.all_match("(?i:true|false)"):
         return (column.text.str.lower() == "true").astype(bool)
     if name in selection.numbers:
@@ -161,10 +152,7 @@ def _infer(column: TextColumn, with_marks: pd.Series) -> pd.Series | NumberColum
         return _labels(with_marks).astype("category")
     if plain := NumberColumn.read_plain(column):
         return plain
-    if (
-        column.all_match(r"\[[-+0-9.eE,\s]*[0-9][-+0-9.eE,\s]*\]")
-        and len(column.counts) > FEW_LEVELS
-    ):
+    if column.all_match(VECTOR) and len(column.counts) > FEW_LEVELS:
         cells = pc.utf8_split_whitespace(pa.array(text.str.replace(",", " ").str.strip("[ ]\n")))
         return pd.Series(cells.cast(pa.list_(pa.float64())).to_numpy(False), text.index)
     if (lengths := read_durations(column)) is not None:
@@ -174,19 +162,14 @@ def _infer(column: TextColumn, with_marks: pd.Series) -> pd.Series | NumberColum
     fine = len(column.counts) > FEW_LEVELS or column.mostly(".*[0-9][.,][0-9].*")
     bounded = column.all_match(f"{AMOUNT}|{BOUND}") and not column.all_match(BOUND)
     if column.mostly(AMOUNT) or bounded or (fine and column.mostly(WITH_UNIT)):
-        return _numbers(column)
+        try:
+            return NumberColumn.read(column)
+        except ReadError as error:  # such a cell as 1.2.2024 8.30 has a number's characters
+            raise unread_dates(column, "needs its format") or error from None
     keep = f", or {flag('categories', column.name)} to keep the labels"
-    if unread := unread_dates(column, "needs its format", keep * ("categories" in column.ways_out)):
+    if unread := unread_dates(column, "needs its format", keep * column.optional):
         raise unread
     return _labels(with_marks)
-
-
-def _numbers(column: TextColumn) -> NumberColumn:
-    """Such a cell as 1.2.2024 8.30 has only the characters of a number."""
-    try:
-        return NumberColumn.read(column)
-    except ReadError as error:
-        raise unread_dates(column, "needs its format") or error from None
 
 
 def _labels(text: pd.Series) -> pd.Series:
