@@ -25,6 +25,7 @@ import ppdre
 from ppdre._compare.columns import decoded_columns
 from ppdre._compare.pool import Pool
 from ppdre._compare.ranking import STEADY, Ranking
+from ppdre._information.discrepancy import blocks
 from ppdre._weights.inputs import TwoSamples
 from ppdre.experiments.tasks.catalogue import NATURAL_TABLES, TABLES, locate
 
@@ -42,7 +43,9 @@ def ranked(source: pd.DataFrame, target: pd.DataFrame) -> pd.DataFrame:
     """The order and the roles of `compare(...).columns`, which do not need the ratio's fit."""
     samples = TwoSamples.encode(source, target, missing="indicator", identifiers="drop")
     pool = Pool.of(samples.source.sample, samples.target.sample)
-    return Ranking.of(decoded_columns(samples), pool, np.random.default_rng(0)).table()
+    rng, wide = np.random.default_rng(0), blocks(samples.encoder)
+    share = 1 - sum(block.share for block in wide)
+    return Ranking.of(decoded_columns(samples, wide, rng), pool, share, rng).table()
 
 
 def classical_pvalue(source: pd.Series, target: pd.Series) -> float:

@@ -12,7 +12,7 @@ from .._compare.evidence import LEVEL
 from .._compare.findings import Findings
 from .._compare.outcome import OutcomeValues
 from .._compare.ranking import SEPARATES
-from .._compare.report import as_dict, as_text
+from .._compare.report import Places, as_dict, as_text
 from .._tables.encoding.problems import counted
 from .._tables.reading import tidy
 from .._weights.findings import gathering, warn
@@ -49,23 +49,23 @@ def report_comparison(source: Path, target: Path, output: Path | None, flags: Fl
             encoded = TwoSamples.encode(samples.source, samples.target, **options, **design)
         console.progress("Comparing")
         rng = np.random.default_rng(flags["seed"])
-        found = Findings._find(encoded, weighting, _outcome(samples, flags), rng)
+        has_groups = design.get("groups") is not None
+        found = Findings._find(encoded, weighting, _outcome(samples, flags), has_groups, rng)
         warn(_with_flags(found))
         notes = list(dict.fromkeys([*samples.notes, *found.notes]))
+        place = Places(samples.sheet.where, lambda row: f"row {row + 1}")
         if output is not None:
             from .._compare.page import comparison_page  # matplotlib is slow to import
             from .._pages import frame
 
             made = [f"Source: {source}. Target: {target}. Seed {flags['seed']}.", *notes]
-            page = comparison_page(
-                found, (source.name, target.name), made, console.warnings, samples.sheet.where
-            )
+            page = comparison_page(found, (source.name, target.name), made, console.warnings, place)
             frame.save(page, output)
         if flags["json"]:
             record = as_dict(found) | {"warnings": console.warnings, "notes": notes}
             click.echo(json.dumps(record, indent=1, allow_nan=False))
         else:
-            console.say(as_text(found, notes=[_sizes(found), *notes]))
+            console.say(as_text(found, notes=[_sizes(found), *notes], place=place))
             if output is not None:
                 console.say(f"Wrote {output}.")
     limit = flags["fail_above"]

@@ -8,11 +8,12 @@ nothing. Changed relations between columns join last.
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.tree import DecisionTreeClassifier
 
 from .._core.types import Floats, Integers
 from .columns import Column
-from .evidence import ALONE, LEVEL, LINKED, CellTest, needed
+from .evidence import LEVEL, LINKED, CellTest, needed
 from .links import Links
 from .pool import Membership, Pool
 
@@ -55,10 +56,14 @@ class Search:
         """The evidence that these columns moved by more than the model explains."""
         return np.array([self.tests[j].evidence(self.model) for j in positions])
 
-    def add_columns(self) -> None:
-        """Only a column that moved may join: one that held still is not to blame for a gap."""
+    def add_columns(self, bar: float, proven: NDArray[np.bool_]) -> None:
+        """Only a column that moved may join: one that held still is not to blame for a gap.
+
+        It moved if its evidence reaches the `bar`, or if another test has `proven` it.
+        """
+        self.alone[proven] = np.maximum(self.alone[proven], bar)
         places: dict[int, slice] = {}
-        waiting, bar = np.flatnonzero(self.alone > -np.log(LEVEL)), needed(len(self.tests), ALONE)
+        waiting = np.flatnonzero(self.alone > -np.log(LEVEL))
         evidence = self.alone[waiting]
         moved = self.alone >= bar
         # Those have passed the correction for the number of columns, and need not pass it twice.
@@ -83,13 +88,13 @@ class Search:
         for position, gain in zip(places, own, strict=True):
             self.causes[position].gain = max(self.explained, 1e-9) * gain / sum(own)
 
-    def add_links(self) -> None:
+    def add_links(self, bar: float) -> None:
         """A change must show both without the model and with it.
 
         Without it, any cause disturbs its correlates' relations. With it, a column that moved
         alone makes its correlates seem to have moved the other way.
         """
-        bar, taken = needed(len(self.tests), LINKED), np.zeros(len(self.tests), bool)
+        taken = np.zeros(len(self.tests), bool)
         plain = self.first_links
         while taken.sum() < min(MAX_LINKED_CAUSES, len(taken) - 1):
             if not (possible := ~taken & (plain.evidence >= bar)).any():

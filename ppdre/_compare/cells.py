@@ -48,8 +48,8 @@ class Cells:
 
     @classmethod
     def of_quantiles(cls, values: Floats) -> Self:
-        ordered = np.sort(values)
-        edges = np.unique(ordered[(cut_shares(len(values)) * len(values)).astype(int)])
+        ordered = np.sort(values[~np.isnan(values)])
+        edges = np.unique(ordered[(cut_shares(len(ordered)) * len(ordered)).astype(int)])
         return cls.of_ranges(values, edges[edges > ordered[0]])
 
     @classmethod

@@ -8,7 +8,7 @@ import pandas as pd
 from .._core.types import Floats, Integers
 from .._tables.encoding.columns import LevelColumn
 from .._tables.encoding.problems import counted, listed, quoted
-from .columns import Column
+from .columns import FEWEST_SHOWN, RARE, Column
 from .evidence import LEVEL, CellTest, holm
 from .pool import Membership, Pool
 
@@ -29,6 +29,13 @@ def one_sided_levels(columns: list[Column], pool: Pool) -> pd.DataFrame:
     table = pd.DataFrame(rows, columns=["column", "level", "change", "rows", "share", "pvalue"])
     table["pvalue"] = np.minimum(np.exp(-table["pvalue"].astype(float)) * n_levels, 1)
     return table.sort_values("share", ascending=False, kind="stable", ignore_index=True)
+
+
+def shown_levels(levels: pd.DataFrame) -> pd.DataFrame:
+    """Merge the levels of so few rows that they could name a person."""
+    named = levels.assign(level=levels["level"].where(levels["rows"] >= FEWEST_SHOWN, RARE))
+    merged = named.groupby(["column", "level", "change"], sort=False, as_index=False)
+    return merged.agg({"rows": "sum", "share": "sum", "pvalue": "min"})
 
 
 def missing_shares(columns: list[Column], pool: Pool) -> pd.DataFrame:

@@ -1,28 +1,39 @@
 """The user's own columns, recovered from the encoded ones, over the rows of both tables."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Self
 
 import numpy as np
 
 from .._core.types import Floats, Integers
+from .._information.discrepancy import Block
 from .._tables.encoding.columns import LevelColumn, QuantityColumn
 from .._tables.encoding.units import round_between
+from .._tables.encoding.vectors import VectorColumn
 from .._weights.inputs import TwoSamples
 from .cells import N_RANGES, Cells, cut_shares
+from .evidence import LEVEL
 from .pool import Pool
+from .projection import Projection
+
+# Output that may be passed on names no label, and no extreme value, of fewer rows than this.
+FEWEST_SHOWN, RARE = 5, "(rare levels)"
 
 
 @dataclass(frozen=True)
 class Column:
-    """`values` are numbers, or positions among the levels, and NaN where missing."""
+    """`values` are numbers, or positions among the levels, and NaN where missing.
+
+    A column of vectors has a `projection`. A weekday, a month or an hour has its `date`'s name.
+    """
 
     part: QuantityColumn | LevelColumn
     values: Floats
     edges: Floats
     cells: Cells
+    projection: Projection | None = None
+    date: str | None = None
 
     @classmethod
     def decode(cls, part: QuantityColumn | LevelColumn, blocks: list[Floats]) -> Self:
@@ -34,15 +45,30 @@ class Column:
             values[np.concatenate([block[:, -1] for block in blocks]) == 1] = np.nan
         if isinstance(part, LevelColumn):
             return cls(part, values, np.empty(0), Cells.of_levels(values, len(part.levels)))
+        return cls.of_quantity(part, values)
+
+    @classmethod
+    def of_quantity(cls, part: QuantityColumn, values: Floats) -> Self:
         edges = _round_edges(part, np.sort(values[~np.isnan(values)]))
         return cls(part, values, edges, Cells.of_ranges(values, edges))
+
+    @classmethod
+    def of_vectors(cls, part: VectorColumn, projection: Projection) -> Self:
+        """One number stands for each vector: its place along the shift, if there is one."""
+        values = projection.scores if projection.pvalue <= LEVEL else projection.components[:, 0]
+        quantity = QuantityColumn(part.name, indicator=part.indicator)
+        return cls(quantity, values, np.empty(0), Cells.of_quantiles(values), projection)
 
     @property
     def name(self) -> str:
         return self.part.name
 
+    @property
+    def owner(self) -> str:
+        return self.name if self.date is None else self.date
+
     def take(self, rows: Integers) -> Self:
-        return type(self)(self.part, self.values[rows], self.edges, self.cells.take(rows))
+        return replace(self, values=self.values[rows], cells=self.cells.take(rows))
 
     def distance(self, pool: Pool) -> float:
         """The largest gap between the tables' shares of any set of levels, or of any tail.
@@ -60,19 +86,20 @@ class Column:
         return min(float(np.abs([below, below + gaps[-1]]).max(initial=0)), 1.0)
 
 
-def encoded_slices(samples: TwoSamples) -> Iterator[slice]:
-    stop = 0
-    for part in samples.encoder.parts:
-        start, stop = stop, stop + len(part.encoded_names)
-        yield slice(start, stop)
-
-
-def decoded_columns(samples: TwoSamples) -> list[Column]:
+def decoded_columns(
+    samples: TwoSamples, wide: list[Block], rng: np.random.Generator
+) -> list[Column]:
     tables = samples.source.sample.rows, samples.target.sample.rows
-    return [
-        Column.decode(part, [rows[:, place] for rows in tables])
-        for part, place in zip(samples.encoder.parts, encoded_slices(samples), strict=True)
-    ]
+    columns = []
+    for j, (part, place) in enumerate(
+        zip(samples.encoder.parts, samples.encoder.places, strict=True)
+    ):
+        if isinstance(part, VectorColumn):
+            (block,) = (block for block in wide if block.vector == j)
+            columns.append(Column.of_vectors(part, Projection.of(samples, block, rng)))
+        else:
+            columns.append(Column.decode(part, [rows[:, place] for rows in tables]))
+    return columns
 
 
 def _round_edges(part: QuantityColumn, ordered: Floats) -> Floats:

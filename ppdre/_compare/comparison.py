@@ -11,7 +11,9 @@ from numpy.typing import ArrayLike
 from .._core.checks import make_generator
 from .._core.types import Groups, Seed, Table
 from .._tables.encoding.frames import as_grid
+from .._tables.encoding.limits import check_column_count
 from .._weights.findings import gathering, warn, warning_lines
+from .._weights.fitting import column_limit
 from .._weights.inputs import TwoSamples
 from .._weights.weighting import Balance, Weighting
 from ..interface import RatioEstimator
@@ -41,6 +43,10 @@ class Comparison(Findings):
         which its relation changed. `rivals` are columns that could as well be the cause.
     segments : DataFrame
         The sets of rows that grew or shrank most, with their shares of `source` and of `target`.
+    typical_rows : DataFrame
+        For each `column` of vectors that moved, the ten rows of each `table` that are least like
+        the other table: their `position`, for use with `iloc`, and their `score` along the shift.
+        A wide table has them for "(all columns)".
     levels : DataFrame
         Each `level` of a `column` that only one table has: whether the `change` is "new" or
         "vanished", its `rows`, their `share` of that table, and a corrected `pvalue`.
@@ -68,7 +74,7 @@ class Comparison(Findings):
         return page
 
     def to_dict(self) -> dict[str, Any]:
-        """Return everything but the weights as plain values, as `ppdre compare --json` does."""
+        """Return what `ppdre compare --json` prints: no weights, and no rare level."""
         return as_dict(self)
 
     def __repr__(self) -> str:
@@ -137,6 +143,8 @@ def compare(
     {'age': 'cause', 'income': 'follows'}
     """
     weighting = Weighting(estimator, cross_fit, clip, temper, balance)
+    for n_columns in getattr(source, "shape", ())[1:2]:  # levels are counted once they are merged
+        check_column_count(n_columns - (outcome is not None), column_limit(estimator))
     values = None
     if outcome is not None:
         source, target, values = _without_outcome(source, target, str(outcome))
@@ -150,7 +158,8 @@ def compare(
             target_weight=target_weight,
             groups=groups,
         )
-    result = Comparison._find(samples, weighting, values, make_generator(random_state))
+    rng = make_generator(random_state)
+    result = Comparison._find(samples, weighting, values, groups is not None, rng)
     warn(result.warnings)
     return result
 

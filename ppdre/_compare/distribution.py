@@ -1,6 +1,7 @@
 """One column in the source, the target and the weighted source, ready to draw."""
 
 from dataclasses import dataclass
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -9,12 +10,11 @@ from .._core.types import Floats, Integers
 from .._tables.encoding.columns import LevelColumn, QuantityColumn
 from .._tables.encoding.units import round_between, value_text
 from .._tables.encoding.values import NUMBERS
-from .columns import Column
+from .columns import FEWEST_SHOWN, RARE, Column
 from .pool import Pool
 
 MAX_BARS = 8
 MAX_BINS, MIN_BINS, ROWS_PER_BIN = 24, 6, 15
-SHOWN_QUANTILES = (0.01, 0.99)
 
 
 @dataclass(frozen=True)
@@ -34,17 +34,27 @@ class Distribution:
         part, values = column.part, column.values
         present = ~np.isnan(values)
         if isinstance(part, LevelColumn):
-            labels, codes = part.levels, column.cells.codes
-        elif len(distinct := np.unique(values[present])) <= MAX_BARS:
-            labels = [value_text(part, value) for value in distinct]
-            codes = np.searchsorted(distinct, values)
+            names, codes = part.levels, column.cells.codes
         else:
-            edges = _even_edges(values[present], distinct, min(side.sum() for side in pool.sides))
-            codes = np.where(present, np.searchsorted(edges[1:-1], values, "right"), len(edges) - 1)
-            ticks = () if part.kind == NUMBERS else _ticks(part, edges[0], edges[-1])
-            labels = [value_text(part, tick) for tick in ticks]
-            return cls(_shares(codes, len(edges), pool, weights), labels, edges, ticks)
-        shares, labels = _shares(codes, len(labels) + 1, pool, weights), [*labels, "(missing)"]
+            ordered = np.sort(values[present])
+            distinct, codes = np.unique(ordered), np.searchsorted(np.unique(ordered), values)
+            tail = max(len(ordered) // 100, FEWEST_SHOWN)
+            inner = ordered[tail:-tail]
+            if len(distinct) > MAX_BARS and len(inner) and inner[0] < inner[-1]:
+                edges = _even_edges(np.unique(inner), min(side.sum() for side in pool.sides))
+                codes = np.where(
+                    present, np.searchsorted(edges[1:-1], values, "right"), len(edges) - 1
+                )
+                ticks = () if part.kind == NUMBERS else _ticks(part, edges[0], edges[-1])
+                labels = [value_text(part, tick) for tick in ticks]
+                return cls(_shares(codes, len(edges), pool, weights), labels, edges, ticks)
+            names = [value_text(part, value) for value in distinct]
+        shares = _shares(codes, len(names) + 1, pool, weights)
+        common = np.bincount(codes, minlength=len(names) + 1)[:-1] >= FEWEST_SHOWN
+        known = shares[:, :-1]
+        shares = np.column_stack([known[:, common], known[:, ~common].sum(axis=1), shares[:, -1]])
+        rare = RARE if isinstance(part, LevelColumn) else "(rare values)"
+        labels = [*compress(names, common), rare, "(missing)"]
         used = np.flatnonzero(shares.any(axis=0))
         if isinstance(part, LevelColumn):
             used = used[np.argsort(-np.abs(shares[1] - shares[0])[used], kind="stable")]
@@ -59,12 +69,9 @@ def _shares(codes: Integers, n_codes: int, pool: Pool, weights: Floats) -> Float
     return np.vstack([pool.shares(codes, n_codes), weighted])
 
 
-def _even_edges(values: Floats, distinct: Floats, n_rows: int) -> Floats:
+def _even_edges(distinct: Floats, n_rows: int) -> Floats:
     """Bins of one width, each with as many possible values if those lie on a grid."""
-    low, high = np.quantile(values, SHOWN_QUANTILES, method="nearest")
-    if low == high:
-        low, high = distinct[0], distinct[-1]
-    grid = np.diff(distinct[(low <= distinct) & (distinct <= high)]).min()
+    low, high, grid = distinct[0], distinct[-1], np.diff(distinct).min()
     n_bins = np.clip(n_rows // ROWS_PER_BIN, MIN_BINS, MAX_BINS)
     width = grid * np.ceil((high - low + grid) / n_bins / grid)
     return low - grid / 2 + width * np.arange(np.ceil((high - low + grid) / width - 1e-9) + 1)

@@ -14,7 +14,9 @@ from .cells import Cells
 from .pool import Membership, Pool
 
 LEVEL = 0.05
-# The chance of a false alarm is divided between three kinds of test, so that they share one level.
+N_PERMUTATIONS = 9999
+SMALLEST_PVALUE = 1 / (1 + N_PERMUTATIONS)
+# What the kernel tests leave of the chance of a false alarm is divided between three kinds of test.
 ALONE, LINKED, JOINT = 0.6, 0.2, 0.2
 # Within a column, it is divided between place, place with spread, any shape, and single cells.
 SMOOTH_SHARES, CELL_SHARE = np.array([0.45, 0.2, 0.15]), 0.2

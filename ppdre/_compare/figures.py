@@ -22,8 +22,10 @@ def distribution(comparison: Findings, column: str, *, ax: Axes | None = None) -
     """Draw one column of a `Comparison` in the source, the target and the weighted source.
 
     The outer bins include the most extreme 1% of values. Of many levels, those whose shares
-    changed most are drawn.
+    changed most are drawn. A column of vectors is drawn as points, along its leading directions.
     """
+    if column in comparison._projections:
+        return directions(comparison, column, ax=axes(ax))
     found = comparison._distribution(column)
     ax = axes(ax, height=3.6)
     if found.edges is None:
@@ -41,12 +43,32 @@ def distribution(comparison: Findings, column: str, *, ax: Axes | None = None) -
         handlelength=1.4,
         columnspacing=1,
     )
-    label = printable(short_name(column))
+    label = printable(short_name(comparison._decoded[column].name))
     if found.edges is not None and found.shares[:, -1].any():
         label += "\nmissing: {} of the source, {} of the target".format(
             *map(percent, found.shares[:2, -1])
         )
     ax.set_xlabel(label, parse_math=False)
+    return ax
+
+
+def directions(comparison: Findings, column: str, *, ax: Axes, most_rows: int = 500) -> Axes:
+    """Draw both tables along the shift, if there is one, and the direction of most variation."""
+    found, pool = comparison._projections[column], comparison._pool
+    moved = (comparison.typical_rows["column"] == column).any()
+    points = found.components
+    if moved:
+        likeness = np.abs(np.nansum(points * found.scores[:, None], axis=0))
+        points = np.column_stack([found.scores, points[:, np.argmin(likeness)]])
+    shown = pool.thinned(most_rows, np.random.default_rng(0))
+    for side, colour, label in zip(pool.sides, (BLUE, ORANGE), _SAMPLES, strict=False):
+        own = points[shown[side[shown]]]
+        ax.plot(*own.T, "o", color=colour, alpha=0.5, ms=3.5, mew=0, label=label)
+    ax.set_xlabel(
+        "like the source  ←  →  like the target" if moved else "first principal direction"
+    )
+    ax.set_ylabel("a principal direction" if moved else "second principal direction")
+    ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False, markerscale=2)
     return ax
 
 

@@ -1,6 +1,5 @@
 """A whole comparison of two encoded tables."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import combinations
 from typing import Self
@@ -9,28 +8,32 @@ import numpy as np
 import pandas as pd
 
 from .._core.types import Floats
-from .._tables.encoding.columns import QuantityColumn
+from .._information.discrepancy import blocks
+from .._tables.encoding.columns import LevelColumn
 from .._tables.encoding.limits import check_size
-from .._tables.encoding.problems import counted, listed, quoted
+from .._tables.encoding.problems import listed, quoted
 from .._weights.diagnosis import Diagnosis
 from .._weights.findings import Fault, Finding
 from .._weights.fitting import column_limit, rows_needed
 from .._weights.importance import review_importance
 from .._weights.inputs import TwoSamples
-from .._weights.weighting import FittedWeights, Weighting
+from .._weights.weighting import Weighting
 from ..interface import MIN_ROWS
-from .changes import change_warnings, missing_shares, one_sided_levels
+from .cautions import notes, set_aside, unknown_outcomes
+from .changes import change_warnings, missing_shares, one_sided_levels, shown_levels
 from .columns import Column, decoded_columns
+from .copies import CopiedShares
+from .dates import calendar_columns, under_owners
 from .distribution import Distribution
-from .evidence import JOINT
-from .joint import N_PERMUTATIONS, Joint, simplified
+from .evidence import JOINT, LEVEL, SMALLEST_PVALUE
+from .joint import Joint, simplified
 from .outcome import OutcomeChange, OutcomeValues, outcome_change
 from .pool import Pool
-from .ranking import CAUSE, MOVED, SEPARATES, Ranking
+from .projection import ALL_COLUMNS, Projection, typical_rows
+from .ranking import CAUSE, MOVED, SEPARATES, STEADY, Ranking
 from .segments import segments
 from .verdict import outcome_sentences, verdict
 
-SMALLEST_PVALUE = 1 / (1 + N_PERMUTATIONS)
 SEGMENTED_COLUMNS, PAIRED_COLUMNS = 6, 3
 
 
@@ -43,6 +46,7 @@ class Findings:
     auc: float
     columns: pd.DataFrame
     segments: pd.DataFrame
+    typical_rows: pd.DataFrame
     levels: pd.DataFrame
     missing: pd.DataFrame
     outcome: OutcomeChange | None
@@ -51,7 +55,8 @@ class Findings:
     warnings: tuple[str, ...]
     notes: tuple[str, ...]
     _cautions: tuple[Finding, ...] = field(kw_only=True)
-    _decoded: dict[str, Column] = field(kw_only=True)
+    _decoded: dict[str, Column] = field(kw_only=True)  # of a date, the aspect that ranks first
+    _projections: dict[str, Projection] = field(kw_only=True)
     _pool: Pool = field(kw_only=True)
     _kept_weights: Floats = field(kw_only=True)
 
@@ -61,43 +66,59 @@ class Findings:
         samples: TwoSamples,
         weighting: Weighting,
         outcome: OutcomeValues | None,
+        has_groups: bool,
         rng: np.random.Generator,
     ) -> Self:
+        """If the user gave groups, rows are meant to repeat, and copies are not reported."""
         samples.check_row_counts(max(2 * MIN_ROWS, rows_needed(weighting.cross_fit)))
         weighting.exact_columns(samples.encoder)
-        quantities = [p for p in samples.encoder.parts if isinstance(p, QuantityColumn)]
-        check_size(quantities, 0, column_limit(weighting.estimator))  # levels can be merged
-        pool = Pool.of(samples.source.sample, samples.target.sample)
-        decoded = decoded_columns(samples)
-        ranking = Ranking.of(decoded, pool, rng)
-        modelled, merged = simplified(samples, ranking.rest.tolist(), weighting)
+        unmerged = [part for part in samples.encoder.parts if not isinstance(part, LevelColumn)]
+        check_size(unmerged, 0, column_limit(weighting.estimator))
+        pool, wide = Pool.of(samples.source.sample, samples.target.sample), blocks(samples.encoder)
+        decoded = decoded_columns(samples, wide, rng)
+        compared = {own.name: own for own in (*decoded, *calendar_columns(samples, decoded))}
+        ranking = Ranking.of(
+            [*compared.values()], pool, 1 - sum(block.share for block in wide), rng
+        )
+        modelled, merged = simplified(
+            samples, [j for j in ranking.rest if j < len(decoded)], weighting
+        )
         joint = Joint.fit(modelled, weighting, rng)
         fitted = joint.weigh(modelled)
         found = review_importance(modelled, fitted)
-        columns = ranking.table(joint.gain)
-        pvalue = max(min(ranking.pvalue, joint.test.pvalue / JOINT), SMALLEST_PVALUE)
-        sentences = list(verdict(columns, pvalue, joint.test.auc, joint.auc_error))
-        apart = [decoded[j].name for j in np.setdiff1d(ranking.apart, ranking.rest)]
+
+        projections = {own.name: own.projection for own in decoded if own.projection}
+        pvalues = [ranking.pvalue, joint.test.pvalue / (JOINT * ranking.share)]
+        gain = joint.gain
+        plain = [[b for b in own if b.vector is None] for own in (wide, blocks(modelled.encoder))]
+        for planned, kept in zip(*plain, strict=False):  # without the columns that separate
+            together = Projection.of(modelled, kept._replace(share=planned.share), rng)
+            pvalues.append(together.pvalue)
+            if planned.share >= 0.5:
+                projections[ALL_COLUMNS] = together
+                gain = max(gain, together.gain(pool))
+        copies = CopiedShares() if has_groups else CopiedShares.of(samples, rng)
+        pvalue = max(min(*pvalues, copies.pvalue), SMALLEST_PVALUE)
+        auc = max(joint.test.auc, copies.auc * (copies.pvalue <= LEVEL))
+        ranked = ranking.table(gain)
+        columns = under_owners(ranked, {name: own.owner for name, own in compared.items()})
+        sentences = list(verdict(columns, pvalue, auc, joint.auc_error, copies))
+        moved = {*columns.index[columns["role"] != STEADY], *[ALL_COLUMNS] * (pvalue <= LEVEL)}
+
+        apart = [own.name for j, own in enumerate(decoded) if j not in ranking.rest]
         levels, missing = one_sided_levels(decoded, pool), missing_shares(decoded, pool)
-        changes = change_warnings(levels[~levels["column"].isin(apart)], missing)
+        changes = change_warnings(shown_levels(levels[~levels["column"].isin(apart)]), missing)
         cautions = [
-            *_set_aside(apart),
+            *set_aside(apart),
             *(replace(first, message=" ".join(found.warnings)) for first in found.findings[:1]),
             *(Finding(Fault.COLUMN, text) for text in changes),
         ]
         change = None
         if outcome is not None:
             change = outcome_change(outcome, modelled, joint, fitted, found, rng)
-            sentences += outcome_sentences(change, outcome.label)
-            if apart:
-                sentences.append(f"These figures take no account of {listed(apart)}.")
-            if found.warnings:
-                sentences.append("The weights have a warning, which applies to these figures too.")
-            cautions += [
-                *(own for own in change.expected.diagnosis.findings if own not in found.findings),
-                *(Finding(Fault.OUTCOME, text) for text in _unknown_outcomes(outcome)),
-            ]
-        auc = joint.test.auc
+            sentences += outcome_sentences(change, outcome.label, apart, bool(found.findings))
+            cautions += [f for f in change.expected.diagnosis.findings if f not in found.findings]
+            cautions += unknown_outcomes(outcome)
         if len(ranking.apart):
             pvalue = max(min(pvalue, columns["pvalue"].min()), SMALLEST_PVALUE)
             auc = max(auc, (1 + ranking.distances.max()) / 2)
@@ -106,16 +127,20 @@ class Findings:
             pvalue=float(pvalue),
             auc=float(auc),
             columns=columns,
-            segments=_segments(ranking, columns, pool),
+            segments=_segments(ranking, ranked, pool),
+            typical_rows=typical_rows(
+                {k: v for k, v in projections.items() if k in moved}, samples
+            ),
             levels=levels,
             missing=missing,
             outcome=change,
             weights=modelled.source.for_every_row(fitted.weights),
             diagnosis=found,
             warnings=tuple(dict.fromkeys(map(str, cautions))),
-            notes=tuple(_notes(samples, merged, fitted)),
+            notes=tuple(notes(samples, merged, copies, fitted)),
             _cautions=tuple(cautions),
-            _decoded={column.name: column for column in decoded},
+            _decoded={compared[name].owner: compared[name] for name in ranked.index[::-1]},
+            _projections=projections,
             _pool=pool,
             _kept_weights=fitted.weights,
         )
@@ -129,60 +154,17 @@ class Findings:
 
 
 def _segments(ranking: Ranking, table: pd.DataFrame, pool: Pool) -> pd.DataFrame:
+    by_name = {own.name: own for own in ranking.columns if not own.projection}
+    table = table[table.index.isin(by_name)]
     leading = table[table["role"].isin([SEPARATES, CAUSE, MOVED])].head(SEGMENTED_COLUMNS)
     causes = leading[leading["role"] == CAUSE].head(PAIRED_COLUMNS)
-    related = causes["related"][causes["related"] != ""]
+    related = causes["related"][causes["related"].isin(by_name)]
     pairs = {tuple(sorted(pair)) for pair in [*combinations(causes.index, 2), *related.items()]}
     names = list(dict.fromkeys([*leading.index, *related]))
-    by_name = {column.name: column for column in ranking.columns}
     return segments(
         [by_name[name] for name in names],
         [(names.index(first), names.index(second)) for first, second in sorted(pairs)],
         pool,
         float(ranking.search.inflations.max()),
-        len(table),
+        len(ranking.columns),
     )
-
-
-def _set_aside(names: list[str]) -> Iterator[Finding]:
-    if names:
-        them = "it" if len(names) == 1 else "them"
-        yield Finding(
-            Fault.COLUMN,
-            f"No overlap in {listed(names)}: the tables share almost no values there, and no "
-            f"weights can make up for that. The weights and the other columns' results ignore "
-            f"{them}. If that is by design, as with the date of an export, leave {them} out.",
-            separates=True,
-        )
-
-
-def _unknown_outcomes(outcome: OutcomeValues) -> Iterator[str]:
-    counts = {"source": np.isnan(outcome.source), "target": np.isnan(outcome.target)}
-    places = [
-        f"{counted(unknown.sum(), 'row')} of {role}"
-        for role, unknown in counts.items()
-        if unknown.any() and not unknown.all()
-    ]
-    if places:
-        yield (
-            f"The outcome {quoted(outcome.name)} is missing in {' and '.join(places)}. Its means "
-            "and its change are those of the other rows, and its expected mean assumes that "
-            "being missing depends on the other columns alone."
-        )
-
-
-def _notes(samples: TwoSamples, merged: list[str], fitted: FittedWeights) -> Iterator[str]:
-    weighting = fitted.weighting
-    if samples.encoder.dropped:
-        yield f"Left out as identifiers: {', '.join(samples.encoder.dropped)}."
-    if merged:
-        yield f"For the AUC and the weights, rare levels were merged in {listed(merged)}."
-    if np.allclose(fitted.plain, fitted.rows.sample.weights):
-        only = ", so the weights only balance the columns" * weighting.balances
-        yield f"The fitted ratio is 1 everywhere{only}."
-    if weighting.cross_fit:
-        yield f"Weights cross-fitted in {weighting.cross_fit} folds."
-    if weighting.temper != 1:
-        yield f"Weights tempered with the power {weighting.temper:g}."
-    if weighting.clip:
-        yield f"Weights clipped at {weighting.clip:g}."

@@ -13,13 +13,12 @@ from .._weights.importance import fit_importance, weights_from_ratio
 from .._weights.inputs import Rows, TwoSamples
 from .._weights.measures import effective_sample_size
 from .._weights.weighting import FittedWeights, Weighting, column_name
-from .columns import encoded_slices
+from .columns import FEWEST_SHOWN, RARE
+from .evidence import N_PERMUTATIONS
 
-N_PERMUTATIONS = 9999
 TESTED_ROWS = 15_000  # of each table
 RARE_ROWS, RARE_SHARE = 10, 0.02  # a level is rare if it is under both
 MAX_LEVELS = 500  # in all the columns together
-OTHER = "(rare levels)"
 
 
 @dataclass(frozen=True)
@@ -76,24 +75,25 @@ def simplified(
     samples: TwoSamples, positions: list[int], weighting: Weighting
 ) -> tuple[TwoSamples, list[str]]:
     """Keep the columns at `positions`, and merge rare levels. Also name the columns with merges."""
-    encoder, places = samples.encoder, list(encoded_slices(samples))
+    encoder, places = samples.encoder, samples.encoder.places
     n_rows = len(samples.source.sample) + len(samples.target.sample)
     exact = [column_name(column, encoder.columns) for column in weighting.exact]
     levelled = [part for part in encoder.parts if isinstance(part, LevelColumn)]
     shares = sorted((share for part in levelled for share in part.shares), reverse=True)
     rare = max([min((RARE_ROWS - 0.5) / n_rows, RARE_SHARE), *shares[MAX_LEVELS : MAX_LEVELS + 1]])
+    private = (FEWEST_SHOWN - 0.5) / n_rows
     parts, merged, sums = [], [], []
     for position in positions:
         part, place = encoder.parts[position], places[position]
         own = [[j] for j in range(place.start, place.stop)]
         if isinstance(part, LevelColumn) and part.name not in exact:
-            few = [j for j in range(len(part.levels)) if part.shares[j] <= rare]
-            if len(few) > 1:
+            few = [j for j in range(len(part.levels)) if part.shares[j] <= max(rare, private)]
+            if len(few) > 1 or any(part.shares[j] <= private for j in few):
                 kept = [j for j in range(len(part.levels)) if j not in few]
                 sets = [*([j] for j in kept), few, *[[len(part.levels)]] * part.indicator]
                 part = replace(
                     part,
-                    levels=[*(part.levels[j] for j in kept), OTHER],
+                    levels=[*(part.levels[j] for j in kept), RARE],
                     shares=[sum(part.shares[j] for j in members) for members in sets],
                 )
                 own = [[place.start + j for j in members] for members in sets]

@@ -1,25 +1,26 @@
 """The page of a comparison."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any
+from itertools import zip_longest
 
+import numpy as np
 import pandas as pd
 
 from .._figures.weights import weights
 from .._pages.frame import picture, render
 from .._tables.encoding.problems import counted
 from .._weights import diagnosis
-from .changes import percent
+from .changes import percent, shown_levels
 from .evidence import LEVEL
-from .figures import distribution
+from .figures import directions, distribution
 from .findings import Findings
 from .ranking import FOLLOWS, STEADY
-from .report import finding, printable, pvalue_text
+from .report import POSITIONS, Places, finding, printable, pvalue_text
 
 LISTED_COLUMNS, FEWEST_LISTED = 15, 5
 DRAWN_COLUMNS, DRAWN_FOLLOWERS = 6, 2
-NAMED_LEVELS = 8
+NAMED_LEVELS, BALANCED_COLUMNS = 8, 100
 
 
 def comparison_page(
@@ -27,9 +28,8 @@ def comparison_page(
     names: tuple[str, str] = ("the source", "The target"),
     notes: Sequence[str] = (),
     cautions: Sequence[str] | None = None,
-    place: Callable[[Any], str] = "row {}".format,
+    place: Places = POSITIONS,
 ) -> str:
-    """`place` says where the source's row of a given label is to be found."""
     columns, checks = found.columns, found.diagnosis
     changed = columns[columns["role"] != STEADY]
     follows = changed["role"] == FOLLOWS
@@ -37,10 +37,12 @@ def comparison_page(
     figures = [
         (name, row, picture(partial(distribution, found, name), (5.0, 3.2)))
         for name, row in (drawn if len(drawn) else columns.head(2)).iterrows()
+        if name not in found._projections
     ]
     n_listed = min(
         max(len(changed), FEWEST_LISTED), (~follows).sum() + FEWEST_LISTED, LISTED_COLUMNS
     )
+    heaviest = np.argsort(-found.weights, kind="stable")[: len(checks.largest_weights)]
     return render(
         "comparison.html",
         title=f"{names[1]} compared with {names[0]}",
@@ -50,17 +52,32 @@ def comparison_page(
         checks=checks,
         n_listed=len(columns) if len(columns) <= n_listed + FEWEST_LISTED else n_listed,
         figures=figures,
-        levels=list(_levels_by_column(found.levels)),
-        largest=[(place(row), weight) for row, weight in checks.largest_weights.items()],
-        balance=diagnosis.most_imbalanced(checks.balance, len(checks.balance)),
+        projections=[_projection(found, name, place) for name in found._projections],
+        levels=list(_levels_by_column(shown_levels(found.levels))),
+        largest=[(place.source(row), found.weights[row]) for row in heaviest],
+        balance=diagnosis.most_imbalanced(checks.balance, BALANCED_COLUMNS),
         weights_plot=picture(partial(weights, found._kept_weights), (5.0, 3.2)),
         level=LEVEL,
+        how=place.how,
         counted=counted,
         finding=finding,
         percent=percent,
         printable=printable,
         pvalue_text=pvalue_text,
     )
+
+
+def _projection(found: Findings, name: str, place: Places) -> dict[str, object]:
+    rows = found.typical_rows[found.typical_rows["column"] == name]
+    source, target = (
+        map(where, rows["position"][rows["table"] == table])
+        for table, where in (("source", place.source), ("target", place.target))
+    )
+    return {
+        "name": name,
+        "plot": picture(partial(directions, found, name), (5.0, 4.2)),
+        "typical": list(zip_longest(source, target, fillvalue="")),
+    }
 
 
 def _levels_by_column(levels: pd.DataFrame) -> Iterator[dict[str, object]]:

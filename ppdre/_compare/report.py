@@ -2,20 +2,20 @@
 
 import json
 import textwrap
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from .._inference.estimate import Estimate
 from .._weights.diagnosis import short_name
-from .changes import percent
-from .evidence import LEVEL
-from .findings import SMALLEST_PVALUE, Findings
+from .changes import percent, shown_levels
+from .evidence import LEVEL, SMALLEST_PVALUE
+from .findings import Findings
 from .ranking import CAUSE, FOLLOWS, MOVED, SEPARATES, STEADY
 
 FORMAT_VERSION = 1
-SHOWN_COLUMNS, SHOWN_SEGMENTS = 10, 4
+SHOWN_COLUMNS, SHOWN_SEGMENTS, SHOWN_ROWS = 10, 4, 5
 LINE_WIDTH = 100
 FINDINGS = {
     SEPARATES: "tells the tables apart",
@@ -24,6 +24,17 @@ FINDINGS = {
     MOVED: "moved",
     STEADY: "no clear change",
 }
+
+
+class Places(NamedTuple):
+    """Says where a table's row is to be found, given its position."""
+
+    source: Callable[[int], str]
+    target: Callable[[int], str]
+    how: str = ""
+
+
+POSITIONS = Places(str, str, ", by position")
 
 
 def finding(role: str, related: str) -> str:
@@ -35,7 +46,7 @@ def pvalue_text(pvalue: float) -> str:
     return f"<{SMALLEST_PVALUE}" if pvalue < SMALLEST_PVALUE else f"{pvalue:.2g}"
 
 
-def as_text(found: Findings, notes: Iterable[str]) -> str:
+def as_text(found: Findings, notes: Iterable[str], place: Places = POSITIONS) -> str:
     shown = found.columns.head(SHOWN_COLUMNS)
     names = [printable(short_name(name)) for name in shown.index]
     width = max(map(len, ["column", *names]))
@@ -52,6 +63,10 @@ def as_text(found: Findings, notes: Iterable[str]) -> str:
         lines += ["", "source  target  segment"]
     for text, source, target in found.segments.head(SHOWN_SEGMENTS).itertuples():
         lines.append(f"{percent(source):>6}  {percent(target):>6}  {printable(text)}")
+    lines += [""] * bool(len(found.typical_rows))
+    for (name, table), rows in found.typical_rows.groupby(["column", "table"], sort=False):
+        places = ", ".join(map(getattr(place, str(table)), rows["position"].head(SHOWN_ROWS)))
+        lines.append(_wrapped(f"Most typical of the {table} in {name}{place.how}: {places}"))
     return "\n".join([*lines, "", *map(_wrapped, notes)]).rstrip()
 
 
@@ -81,7 +96,8 @@ def as_dict(found: Findings) -> dict[str, Any]:
         "effective_sample_size": diagnosis.effective_sample_size,
         "columns": _records(found.columns.reset_index()),
         "segments": _records(found.segments.reset_index()),
-        "levels": _records(found.levels),
+        "typical_rows": _records(found.typical_rows),
+        "levels": _records(shown_levels(found.levels)),
         "missing": _records(found.missing.reset_index()),
         "outcome": outcome,
         "warnings": list(found.warnings),

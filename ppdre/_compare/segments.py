@@ -13,7 +13,7 @@ from .._core.types import Floats, Integers
 from .._tables.encoding.columns import LevelColumn
 from .._tables.encoding.units import round_between, value_text
 from .causes import abrupt_steps
-from .columns import Column
+from .columns import FEWEST_SHOWN, Column
 from .evidence import needed
 from .pool import Pool
 
@@ -39,7 +39,9 @@ class Conditions:
     @classmethod
     def on(cls, column: Column, pool: Pool) -> Self:
         codes, sets = (_levels if isinstance(column.part, LevelColumn) else _ranges)(column, pool)
-        missing = int(max(codes.max(), *(max(cells) + 1 for cells in sets.values()), 0))
+        missing = int(max([codes.max(), *(max(cells) + 1 for cells in sets.values())]))
+        counts = np.bincount(codes, minlength=missing + 1)
+        sets = {text: cells for text, cells in sets.items() if counts[cells].sum() >= FEWEST_SHOWN}
         sets[f"{column.name} is missing"] = [missing]
         members = np.zeros((len(sets), missing + 1))
         for row, cells in zip(members, sets.values(), strict=True):
@@ -112,10 +114,11 @@ def _levels(column: Column, pool: Pool) -> tuple[Integers, dict[str, list[int]]]
     shares = pool.shares(codes, len(column.cells))[:, :-1]
     signed = _evidence(shares, pool) * np.sign(shares[1] - shares[0])
     sets = {f"{column.name} = {level}": [j] for j, level in enumerate(levels)}
+    common = np.bincount(codes, minlength=len(levels)) >= FEWEST_SHOWN
     for sign in (1, -1):
         changes = sign * (shares[1] - shares[0])
         order = np.argsort(-sign * signed)
-        order = order[changes[order] >= MINOR_LEVEL * changes.max()]
+        order = order[(changes[order] >= MINOR_LEVEL * changes.max()) & common[order]]
         for size in range(2, min(MAX_LEVELS_NAMED, len(levels) - 2, len(order)) + 1):
             names = ", ".join(levels[j] for j in sorted(order[:size]))
             sets[f"{column.name} in {{{names}}}"] = order[:size].tolist()
@@ -128,6 +131,8 @@ def _ranges(column: Column, pool: Pool) -> tuple[Integers, dict[str, list[int]]]
     distinct = np.unique(values[~np.isnan(values)])
     steps = [_rounded_step(column, low, high) for low, high in abrupt_steps(column, pool)]
     edges = np.unique([*column.edges, *steps])
+    below = np.searchsorted(np.sort(values), edges)
+    edges = edges[np.minimum(below, np.count_nonzero(~np.isnan(values)) - below) >= FEWEST_SHOWN]
     starts, firsts = np.unique(np.searchsorted(distinct, edges), return_index=True)
     edges, texts = edges[firsts], [value_text(part, edge) for edge in edges[firsts]]
     cells = list(range(len(edges) + 1))

@@ -5,19 +5,22 @@ from collections.abc import Iterator
 import pandas as pd
 
 from .._inference.estimate import Estimate, rounded
-from .._tables.encoding.problems import counted, quoted
+from .._tables.encoding.problems import counted, listed, quoted
 from .._weights.diagnosis import short_name
+from .copies import CopiedShares
 from .evidence import LEVEL
 from .outcome import OutcomeChange
-from .ranking import CAUSE, FOLLOWS, MOVED, SEPARATES
+from .ranking import CAUSE, FOLLOWS, MOVED, SEPARATES, STEADY
 
 SIZES = ((0.9, "very large"), (0.75, "large"), (0.6, "moderate"), (0.0, "small"))
 NAMED = 3
 ROUGH_AUC = 0.04  # a standard error past which the size is given as a range
-MOST = 0.75
+THIN, MOST = 0.2, 0.75  # shares of the shift
 
 
-def verdict(columns: pd.DataFrame, pvalue: float, auc: float, error: float) -> Iterator[str]:
+def verdict(
+    columns: pd.DataFrame, pvalue: float, auc: float, error: float, copies: CopiedShares
+) -> Iterator[str]:
     """The p-value and the AUC are those of the columns that were modelled."""
     figures, differ = f"(p = {pvalue:.2g}, held-out AUC {auc:.2f})", pvalue <= LEVEL
     apart = columns.index[columns["role"] == SEPARATES]
@@ -41,15 +44,27 @@ def verdict(columns: pd.DataFrame, pvalue: float, auc: float, error: float) -> I
         yield f"{subject} is {_size(low)} to {_size(high)}: there are too few rows to say more."
     else:
         yield f"{subject} is {_size(auc)}, on a scale where 0.5 is none and 1 is no overlap."
-    yield from _causes(columns)
+    if copies.pvalue <= LEVEL:
+        yield f"The share of copied rows changed. {copies}"
+    yield from _causes(columns, copies)
 
 
-def _causes(columns: pd.DataFrame) -> Iterator[str]:
+def _causes(columns: pd.DataFrame, copies: CopiedShares) -> Iterator[str]:
     causes, roles = columns[columns["role"] == CAUSE], columns["role"].value_counts()
     named, shares = causes.head(NAMED), causes["own_share"]
     if causes.empty:
         moved = columns.index[columns["role"] == MOVED]
-        yield f"It shows in {_names(moved)}." if len(moved) else "No single column stands out."
+        if len(moved):
+            yield f"It shows in {_names(moved)}."
+        elif copies.pvalue > LEVEL:
+            yield "No single column stands out."
+        return
+    if shares.max() < THIN:
+        n_moved = (columns["role"] != STEADY).sum()
+        yield (
+            f"It is spread thinly: {counted(n_moved, 'column')} clearly moved, and none accounts "
+            f"for more than {max(shares.max(), 0.01):.0%} of it."
+        )
         return
     if len(causes) == 1:
         yield f"The {'main ' * bool(shares.sum() < 0.995)}cause is {_quoted(causes.index[0])}."
@@ -78,7 +93,10 @@ def _causes(columns: pd.DataFrame) -> Iterator[str]:
         yield f"{counted(n_followers, 'other column')} only moved with {leaders}."
 
 
-def outcome_sentences(change: OutcomeChange, label: str) -> Iterator[str]:
+def outcome_sentences(
+    change: OutcomeChange, label: str, apart: list[str], warned: bool
+) -> Iterator[str]:
+    """The columns that are `apart` were left out. The weights may have been `warned` of."""
     error = change.expected.standard_error
     yield (
         f"The {label} is {rounded(change.source_mean, error)} in the source, and is expected to "
@@ -90,6 +108,10 @@ def outcome_sentences(change: OutcomeChange, label: str) -> Iterator[str]:
             f"change of {with_interval(change.explained)}, and leave "
             f"{with_interval(change.unexplained)} unexplained."
         )
+    if apart:
+        yield f"These figures take no account of {listed(apart)}."
+    if warned:
+        yield "The weights have a warning, which applies to these figures too."
 
 
 def with_interval(found: Estimate) -> str:

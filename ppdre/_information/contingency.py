@@ -10,6 +10,7 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 from .._core.samples import Sample, SamplePair
 from .._core.types import Floats, Integers
@@ -78,6 +79,15 @@ class ContingencyTable:
 
     def predict_log(self, rows: Floats) -> Floats:
         return self.log_ratios[self.labels[0].of(rows), self.labels[1].of(rows)]
+
+
+def label_entropy(rows: Floats, weights: Floats) -> float:
+    """The entropy of rows that take few values, or infinity if they take many."""
+    most = len(rows) // ROWS_PER_LABEL
+    if len(pd.unique(rows[:, 0])) > most:
+        return np.inf
+    totals = np.bincount(pd.factorize(_hashes(rows))[0], weights)
+    return float(stats.entropy(totals)) if len(totals) <= most else np.inf
 
 
 def _hashes(rows: Floats) -> Integers:

@@ -15,10 +15,11 @@ from .._tables.encoding.problems import OverlapWarning
 from .._tables.repeats import grouped_sample
 from .._weights.fitting import column_limit, fit_copy, rows_needed
 from .._weights.inputs import TwoSamples, check_row_count, encode_together, one_sample
+from .._weights.measures import independent_rows
 from ..interface import RatioEstimator
 from ..permutation import permuted_pair
 from .canonical import CanonicalVariates
-from .contingency import ContingencyTable
+from .contingency import ContingencyTable, label_entropy
 from .divergence import Divergence, Fit, Route, cross_fitted_divergence
 
 
@@ -29,10 +30,11 @@ class InformationEstimate:
     Attributes
     ----------
     estimate : float
-        The mean log ratio on held-out rows. Near a truth of 0 it may be negative.
+        The mean log ratio on held-out rows. Near a truth of 0 it may be negative. Information
+        never exceeds the entropy of a label.
     standard_error : float
-        How much `estimate` varies from sample to sample. It does not cover bias: dependence
-        that the estimator misses lowers the estimate and leaves no trace here.
+        How much `estimate` varies from sample to sample, and never 0. It does not cover bias:
+        strong dependence of a kind that the estimator misses leaves no trace here.
     lower_bound : bool
         Whether the samples separate or the folds disagree, so that the truth may be far higher.
         An `OverlapWarning` then says which.
@@ -88,9 +90,8 @@ def kl_divergence(
     both.check_row_counts(rows_needed(cross_fit))
     samples = SamplePair(both.source.sample, both.target.sample)
     routes = [partial(_on_columns, estimator)]
-    return _answer(
-        cross_fitted_divergence(samples, routes, cross_fit, make_generator(random_state))
-    )
+    found = cross_fitted_divergence(samples, routes, cross_fit, make_generator(random_state))
+    return _answer(found, samples.n_columns, independent_rows(*samples))
 
 
 def mutual_information(
@@ -141,11 +142,20 @@ def mutual_information(
             partial(_on_labels, split),
         ]
     samples = SamplePair(pair.joint, pair.product)
-    return _answer(cross_fitted_divergence(samples, routes, cross_fit, rng))
+    found = cross_fitted_divergence(samples, routes, cross_fit, rng)
+    entropy = min(label_entropy(side, first.weights) for side in (first.rows, second))
+    if found.estimate > 0.9 * entropy:  # then the truth cannot be far higher
+        found = found._replace(estimate=min(found.estimate, entropy), doubt=None)
+    return _answer(found, xs.shape[1] * ys.shape[1], 2 * independent_rows(first))
 
 
-def _answer(divergence: Divergence) -> InformationEstimate:
+def _answer(divergence: Divergence, n_terms: int, n_rows: float) -> InformationEstimate:
+    """A fit that finds nothing has no scatter, and may yet have missed a weak divergence.
+
+    So the error is at least that of measuring the place and the spread of `n_terms` quantities.
+    """
     estimate, standard_error, doubt = divergence
+    standard_error = max(standard_error, 2 * n_terms**0.5 / n_rows)
     if doubt:
         message = f"Read the estimate of {estimate:.3g} nats as a lower bound, because {doubt}."
         warnings.warn(message, OverlapWarning, stacklevel=3)

@@ -1,6 +1,6 @@
 """A test of whether two samples come from one distribution."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from .._inference.estimate import sampling_error
 from .._weights.fitting import accept_tables, column_limit, draw_seed, fit_copy
 from .._weights.inputs import TwoSamples
 from ..interface import MIN_ROWS, RatioEstimator
+from .discrepancy import KernelTest, blocks, draws_needed
 
 # Finding a shift takes more rows than confirming it: this has more power than half or 4/5.
 TRAINING_SHARE = 2 / 3
@@ -98,9 +99,9 @@ def two_sample_test(
     """Test whether two samples come from the same distribution.
 
     The ratio is fitted on a random two thirds of each sample, and a permutation test asks whether
-    it tells the remaining rows apart. If the ratio is constant, differences in single columns are
-    tested instead. The p-value is valid at any sample size, with any estimator. With design weights
-    or groups, rows cannot be permuted, and a t-test over the held-out groups takes that place.
+    it tells the remaining rows apart. Wide tables and columns of vectors also get a kernel test on
+    all the rows, and the tests share the level. The p-value is valid at any sample size, with any
+    estimator. With design weights or groups, rows cannot be permuted, and it is approximate.
 
     Parameters
     ----------
@@ -131,9 +132,13 @@ def two_sample_test(
     )
     samples.check_row_counts(2 * MIN_ROWS)
     pair = SamplePair(samples.source.sample, samples.target.sample)
-    result, *_ = held_out_test(pair, estimator, n_permutations, make_generator(random_state))
+    rng, wide = make_generator(random_state), blocks(samples.encoder)
+    share = 1 - sum(block.share for block in wide)
+    result, *_ = held_out_test(pair, estimator, draws_needed(share, n_permutations), rng)
     accept_tables(result.estimator, samples.encoder)
-    return result
+    pvalues = [KernelTest.run(block, pair, n_permutations, rng).pvalue for block in wide]
+    pvalue = min(result.pvalue / share, *pvalues, 1.0)
+    return replace(result, pvalue=max(pvalue, 1 / (1 + n_permutations)))
 
 
 def held_out_test(

@@ -1,6 +1,8 @@
 """What `compare` finds, on tables whose difference is known."""
 
+import base64
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -75,7 +77,7 @@ def test_a_diffuse_shift_is_not_pinned_on_a_few_columns(compare, rng):
     found = compare(rng.normal(size=(600, 40)), rng.normal(0.15, size=(600, 40)))
     assert found.columns["own_share"].sum() < 0.9
     assert found.columns["own_share"].max() < 0.2
-    assert "smaller ones" in " ".join(found.verdict)
+    assert "spread thinly" in " ".join(found.verdict)
 
 
 def test_a_column_that_separates_the_tables_hides_nothing(compare):
@@ -195,3 +197,60 @@ def test_the_page_is_written_and_displays_itself(compare, tmp_path):
     assert "joined &lt; 2024-02-01" in page
     assert found._repr_html_().count("<") == 2
     assert "cause is 'joined'" in repr(found)
+
+
+def test_a_column_of_vectors_is_ranked_once_with_its_typical_rows(compare, rng):
+    first, second = rng.normal(size=(2, 150, 30))
+    second[100:130] += 1.5
+    source, target = (
+        table[["age"]][:150].assign(text=[None, *rows[1:]], image=list(rng.normal(size=(150, 4))))
+        for table, rows in ((SOURCE, first), (OTHERS, second))
+    )
+    found = compare(source, target, target_weight=np.arange(150) >= 50)
+    assert found.columns["role"].to_dict() == {"text": "cause", "age": "steady", "image": "steady"}
+    assert found.columns["own_share"].iloc[0] == pytest.approx(1)
+    typical = found.typical_rows.query("table == 'target'")
+    assert typical["column"].tolist() == ["text"] * 10
+    assert typical["position"].between(100, 129).all()
+    assert found.to_dict()["typical_rows"][10]["position"] == typical["position"].iloc[0]
+    assert f"<td>{typical['position'].iloc[0]}</td>" in found.to_html()
+
+
+def test_a_wide_matrix_has_typical_rows_and_is_searched_in_part(compare, rng, monkeypatch):
+    monkeypatch.setattr("ppdre._compare.ranking.MAX_LINKED", 50)
+    source, target = rng.normal(size=(2, 100, 100))
+    target[:, 77] += 1.5
+    found = compare(source, target, balance=False)
+    assert found.columns.query("role != 'steady'").index.tolist() == ["x77"]
+    assert set(found.typical_rows["column"]) == {"(all columns)"}
+
+
+def test_outputs_name_no_person(compare, rng):
+    source, target = (
+        table[["income"]]
+        .assign(email=[f"p{k}@example.org" for k in rng.integers(900, size=600)], fine=0.0)
+        .rename(index="person-{}".format)
+        for table in (SOURCE, OTHERS)
+    )
+    target.iloc[:3, 2], target.iloc[3:100, 2], target.iloc[100:, 1] = 987654.0, 1.0, "bot"
+    found = compare(source, target, identifiers="drop")
+    page = found.to_html()
+    figures = [base64.b64decode(own).decode() for own in re.findall(r'base64,([^"]+)', page)]
+    text = " ".join([page, *figures, repr(found), json.dumps(found.to_dict())])
+    counts = pd.concat([source, target])["email"].value_counts()
+    assert all(counts[name] >= 5 for name in re.findall(r"p\d+@example.org", text))
+    assert not re.search("person-|987,?654", text)
+    assert "(rare values)" in text
+    assert found.levels["level"].str.contains("@").sum() > 100
+
+
+@pytest.mark.parametrize(
+    ("kept", "aspect"),
+    [("day_of_week >= 5", "weekday"), ("hour < 6", "hour"), ("month < 3", "month")],
+)
+def test_a_change_in_a_dates_calendar_is_ranked_under_its_name(compare, rng, kept, aspect):
+    times = pd.Timestamp("2010-01-01") + pd.to_timedelta(rng.uniform(0, 4000, 2600), "D")
+    table = pd.DataFrame({"x": rng.normal(size=2600), "at": times})
+    found = compare(table[:300], table[300:].query(f"at.dt.{kept}"), balance=False)
+    assert found.columns["role"].to_dict() == {"at": "cause", "x": "steady"}
+    assert found.segments.index[0].startswith(f"{aspect} of at")

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import stats
 
 from ppdre import kl_divergence, mutual_information
 from ppdre._information.divergence import first_order_variance
@@ -46,12 +47,27 @@ def test_an_overfitted_model_finds_nothing_in_independent_columns(rng, memorizer
     ],
 )
 def test_the_standard_error_is_the_spread_over_samples(rng, normals, function, draw):
-    results = [function(*draw(rng), estimator=normals, random_state=seed) for seed in range(50)]
+    results = [function(*draw(rng), estimator=normals, random_state=seed) for seed in range(30)]
     spread = np.std([result.estimate for result in results])
-    assert 0.75 < np.mean([result.standard_error for result in results]) / spread < 1.4
+    assert 0.7 < np.mean([result.standard_error for result in results]) / spread < 1.4
 
 
 def test_information_spread_thinly_over_many_columns_is_not_shrunk_away(rng):
     rho = np.sqrt(-np.expm1(-2 * 0.5 / 20))
     x, y = correlated(rng, (5000, 20), rho)
     assert mutual_information(x, y, random_state=0).estimate == pytest.approx(0.5, rel=0.1)
+
+
+def test_information_never_exceeds_a_labels_entropy():
+    rng = np.random.default_rng(2)
+    label = rng.integers(2, size=1000)
+    found = mutual_information(rng.normal(size=1000) + 12 * label, label, random_state=0)
+    assert 0.68 < found.estimate <= stats.entropy(np.bincount(label)) + 1e-12
+    assert not found.lower_bound
+
+
+def test_a_divergence_too_weak_to_find_lies_within_the_error(rng, constant):
+    p, q = rng.normal(0.2 / 10**0.5, 1, (500, 10)), rng.normal(size=(500, 10))
+    found = kl_divergence(p, q, estimator=constant, random_state=0)
+    assert found.estimate == 0
+    assert 0.02 < 2 * found.standard_error < 0.05

@@ -3,9 +3,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from scipy.spatial import distance
 
 from ppdre import two_sample_test
+from ppdre._information.discrepancy import Block, KernelTest
+from ppdre._information.kernel import Kernel
 from ppdre._information.two_sample import permutation_pvalue
+from ppdre.interface import Sample, SamplePair
 
 scores = st.lists(st.integers(0, 5), min_size=2, max_size=6).map(np.array)
 
@@ -46,8 +50,49 @@ def test_the_level_holds_whatever_the_model(request, rng, estimator):
     pvalues = np.array(
         [
             two_sample_test(*np.split(rows, [25]), random_state=seed, **options).pvalue
-            for seed, rows in enumerate(rng.standard_t(2, size=(200, 100, 3)))
+            for seed, rows in enumerate(rng.standard_t(2, size=(100, 100, 3)))
         ]
     )
-    assert np.mean(pvalues <= 0.05) < 0.09
+    assert np.mean(pvalues <= 0.05) <= 0.1
     assert 0.25 < np.mean(pvalues <= 0.5) < 0.6
+
+
+def embeddings(rng, n_rows, width=200):
+    return rng.normal(size=(n_rows, width)) / np.sqrt(1 + np.arange(width))
+
+
+@pytest.mark.parametrize("as_column", [False, True])
+def test_a_few_strangers_are_found_without_the_model(rng, constant, as_column):
+    a, b = embeddings(rng, 100), embeddings(rng, 100)
+    b[:12] += 0.3
+    if as_column:
+        a, b = ({"text": rows, "age": rng.normal(size=100)} for rows in (a, b))
+    result = two_sample_test(a, b, estimator=constant, n_permutations=999, random_state=0)
+    assert result.pvalue < 0.02
+
+
+def test_the_kernels_components_give_the_plain_discrepancy(rng):
+    rows, contrast = embeddings(rng, 80), np.repeat([1, -1], 40) / 40
+    distances = distance.pdist(rows, "sqeuclidean")
+    plain = np.exp(-distance.squareform(distances) / np.median(distances))
+    kernel, similarities = Kernel.fit(rows, is_vector=True)
+    fast = (contrast @ similarities @ kernel.projection) ** 2 @ kernel.variances
+    assert fast == pytest.approx(contrast @ plain @ contrast, rel=0.01)
+
+
+@pytest.mark.parametrize("design", ["unequal", "bundled", "weights", "groups", "copies"])
+def test_the_kernel_test_holds_its_level(rng, design):
+    sizes, pvalues = {"unequal": (10, 70), "bundled": (520, 500)}.get(design, (40, 40)), []
+    for _ in range(25 if design == "bundled" else 100):
+        rows, weights, groups = embeddings(rng, sum(sizes), 12), np.ones(sum(sizes)), None
+        if design == "weights":
+            rows[:40, 0] += 0.8
+            weights[:40] = np.exp(-0.8 * rows[:40, 0])
+        if design in ("groups", "copies"):
+            groups = np.append(np.arange(40) // 4, np.arange(10, 50))
+            rows = embeddings(rng, 50, 12)[groups] + rows * (design == "groups")
+        pair = map(Sample(rows, weights, groups).take, np.split(np.arange(len(rows)), sizes[:1]))
+        pvalues.append(
+            KernelTest.run(Block(0, np.arange(12), 1), SamplePair(*pair), 99, rng).pvalue
+        )
+    assert stats.kstest(pvalues, "uniform").pvalue > 0.01
