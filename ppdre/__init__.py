@@ -11,12 +11,14 @@ _MODULE_OF = {
     "Comparison": "._compare.comparison",
     "Diagnosis": "._weights.diagnosis",
     "DoseResponse": "._estimands.curve",
+    "Effect": "._estimands.contrasts",
     "Estimate": "._inference.estimate",
     "InformationEstimate": "._information.information",
     "LogisticPPDRE": "._estimators.logistic",
     "OutcomeChange": "._compare.outcome",
     "OverlapWarning": "._tables.encoding",
     "PPDRE": "._estimators.published",
+    "Sensitivity": "._estimands.sensitivity",
     "TwoSampleResult": "._information.two_sample",
     "calibration_weights": "._weights.calibration",
     "compare": "._compare.comparison",
@@ -38,10 +40,12 @@ if TYPE_CHECKING:
     from ._compare.comparison import Comparison as Comparison
     from ._compare.comparison import compare as compare
     from ._compare.outcome import OutcomeChange as OutcomeChange
+    from ._estimands.contrasts import Effect as Effect
     from ._estimands.curve import DoseResponse as DoseResponse
     from ._estimands.dose import dose_response as dose_response
     from ._estimands.effect import treatment_effect as treatment_effect
     from ._estimands.mean import target_mean as target_mean
+    from ._estimands.sensitivity import Sensitivity as Sensitivity
     from ._estimators.loading import load as load
     from ._estimators.logistic import LogisticPPDRE as LogisticPPDRE
     from ._estimators.published import PPDRE as PPDRE

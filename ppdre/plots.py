@@ -7,6 +7,7 @@ that long column names fit.
 from ._compare.figures import distribution
 from ._figures.curves import dose_response
 from ._figures.models import factor, shares
+from ._figures.sensitivity import sensitivity
 from ._figures.weights import balance, weights
 
-__all__ = ["balance", "distribution", "dose_response", "factor", "shares", "weights"]
+__all__ = ["balance", "distribution", "dose_response", "factor", "sensitivity", "shares", "weights"]

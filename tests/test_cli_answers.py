@@ -1,5 +1,7 @@
 """Balancing, designs, margins and effects on the command line."""
 
+import base64
+import json
 import re
 import shlex
 from pathlib import Path
@@ -107,7 +109,7 @@ def test_an_effect_and_its_page():
     assert "Adjusted for x, region." in said
     page = Path("page.html").read_text(encoding="utf-8")
     assert f"{effect.estimate:.2f}, with a 95% interval" in page
-    assert page.count("<img") == 3
+    assert page.count("<img") == 4
     assert not re.search("<script|<b>|href|https?:", page)
 
 
@@ -135,13 +137,50 @@ def test_a_covariate_that_gives_the_outcome_away():
         (f"{WEIGHTS} --balance x --no-balance", 2, "either --balance or"),
         (f"{WEIGHTS} --columns x --balance region", 1, "balance names 'region'"),
         (f"{WEIGHTS} --columns x --source-weight dose", 1, "Column 'dose' of the source"),
-        (f"{EFFECT} home", 1, "must be a dose or have two values"),
+        (f"{EFFECT} home", 1, "from 2 to 10 numbers or 20 labels"),
         (f"{EFFECT} y", 1, "the same column"),
         (f"{EFFECT} dose --estimand att", 1, "this is a curve"),
-        (f"{EFFECT} dose --outcome arm", 1, "The outcome 'arm' must be numeric"),
+        (f"{EFFECT} dose --outcome home", 1, "name it with --event"),
         (f"{EFFECT} arm --treated pill", 1, "'drug', 'placebo'"),
     ],
 )
 def test_bad_input_is_named(command, status, message):
     assert message in run(command, status)
     assert not Path("out.csv").exists()
+
+
+def test_arms_subgroups_and_ratios_without_any_persons_data():
+    rng = np.random.default_rng(0)
+    table = SOURCE.assign(arm=rng.choice(["a", "b", "none"], 200), site="big")
+    table["ill"] = np.where(table.index % 10, np.where(table["y"] > 0, "Yes", "No"), None)
+    table.loc[:2, "site"], table.loc[7, "x"] = "Ann's house", 98.765
+    table.to_csv("source.csv", index=False)
+    flags = "--by region --scale ratio --missing-outcome weight --json -o page.html"
+    command = f"effect source.csv --columns x,site --treatment arm --outcome ill {flags}"
+    said = CliRunner().invoke(main, command, catch_exceptions=False).stdout
+    rows = [(row["arm"], row["region"]) for row in json.loads(said)["estimates"]]
+    assert rows == [("a", "<b>EU"), ("a", "NA"), ("b", "<b>EU"), ("b", "NA")]
+    page = Path("page.html").read_text(encoding="utf-8")
+    pictures = b"".join(map(base64.b64decode, re.findall('base64,([^"]+)', page))).decode()
+    text = re.sub('base64,[^"]+', "", page) + said + "".join(re.findall(">([^<]+)</text", pictures))
+    assert "site=(rare labels)" in text
+    assert not re.search(r"Ann|98\.7", text)
+    assert "<b>" not in page
+
+
+def test_the_offered_command_leaves_out_the_outcomes_bands():
+    SOURCE.assign(band=np.sign(SOURCE["y"])).to_csv("source.csv", index=False)
+    assert "--ignore band" in run(f"{EFFECT} arm --columns band", status=1)
+
+
+@pytest.mark.parametrize("target", ["target.csv --columns x", "--margins margins.csv"])
+def test_means_of_numbers_and_labels(target):
+    SOURCE.assign(arm=SOURCE["arm"].replace("drug", "=1+1")).to_csv("source.csv", index=False)
+    run(f"mean source.csv {target} --values y,arm -o out.csv")
+    goal = {"region": {"NA": 0.3, "<b>EU": 0.7}, "x": 0.2} if "margins" in target else TARGET[["x"]]
+    source = SOURCE if "margins" in target else SOURCE[["x"]]
+    table = pd.read_csv("out.csv")
+    assert table["estimate"][0] == pytest.approx(
+        ppdre.target_mean(SOURCE["y"], source, goal, random_state=0).estimate
+    )
+    assert list(table["level"][1:]) == ["'=1+1", "placebo"]

@@ -6,13 +6,14 @@ from typing import Any
 import click
 
 from .console import OneLineErrors
-from .options import INPUT, design, modelling, output_option, reading, samples, study, weighting
+from .estimates import effect, mean
+from .options import INPUT, design, modelling, output_option, reading, samples, weighting
 
 
 @click.group(cls=OneLineErrors, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="ppdre")
 def main() -> None:
-    """Compare two tables, weight one so that it resembles the other, or estimate an effect.
+    """Compare two tables, weight one so that it resembles the other, or estimate means and effects.
 
     Tables are CSV, TSV, Parquet, Excel, Stata or SPSS files. Their columns are matched by name.
     """
@@ -49,21 +50,8 @@ def weights(
     return write_weights(source, target, output, name, flags)
 
 
-@main.command()
-@click.argument("table", type=INPUT)
-@study
-@output_option("A report with plots of balance and overlap, as one HTML page.", required=False)
-@weighting
-@modelling
-@reading
-def effect(table: Path, output: Path | None, **flags: Any) -> None:
-    """Estimate the effect of a treatment, or the curve of a dose.
-
-    It adjusts for every other column of TABLE, or for those that --columns and --ignore leave.
-    """
-    from .effect import report_effect
-
-    report_effect(table, output, flags)
+main.add_command(effect)
+main.add_command(mean)
 
 
 @main.command()

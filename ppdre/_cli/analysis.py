@@ -1,10 +1,10 @@
 """The fit and diagnosis that `weights` and `fit` share, and their summary."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from pathlib import Path
-from typing import Self, cast
+from typing import Any, Self, cast
 
 import click
 import pyarrow as pa
@@ -47,6 +47,10 @@ def with_exact_columns(weighting: Weighting, samples: Samples, flags: Flags) -> 
     return replace(
         weighting, balance=[n.strip() for each in lists for n in each] or weighting.balance
     )
+
+
+def weighting_options(weighting: Weighting) -> dict[str, Any]:
+    return {field.name: getattr(weighting, field.name) for field in fields(weighting)}
 
 
 def adjustment_notes(weighting: Weighting) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """`ppdre weights --margins`: weights for a target that is known only by a table of margins."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -26,16 +27,20 @@ NOT_FOR_MARGINS = {"clip": None, "temper": 1.0, "cross_fit": None, "balance": ()
 NOT_FOR_MARGINS |= {"no_balance": False, "target_weight": None, "groups": None}
 
 
-def write_calibrated(source: Path, margins: Path, output: Path, name: str, flags: Flags) -> None:
+def check_margin_flags(flags: Flags) -> None:
     for option, default in NOT_FOR_MARGINS.items():
         if flags[option] != default:
             raise click.UsageError(
                 f"--{option.replace('_', '-')} does not apply to --margins."
                 + " To limit the weights, use --bounds." * (option in ("clip", "temper"))
             )
+
+
+def write_calibrated(source: Path, margins: Path, output: Path, name: str, flags: Flags) -> None:
+    check_margin_flags(flags)
     check_table_output(output, source, margins)
     with speaking(flags["quiet"]) as console:
-        sheet, table, goals = _read(source, margins, {**flags, "name": name}, console)
+        sheet, table, goals = read_with_margins(source, margins, {**flags, "name": name}, console)
         design = design_weights(table, flags["source_weight"], "source")
         bounds = flags["bounds"] and tuple(flags["bounds"])
         weights = calibration_weights(table, goals, source_weight=design, bounds=bounds)
@@ -53,8 +58,8 @@ def write_calibrated(source: Path, margins: Path, output: Path, name: str, flags
         )
 
 
-def _read(
-    source: Path, margins: Path, flags: Flags, console: Console
+def read_with_margins(
+    source: Path, margins: Path, flags: Flags, console: Console, others: Sequence[str] = ()
 ) -> tuple[Sheet, pd.DataFrame, pd.DataFrame]:
     """Return the source's cells, those of its columns that are used, and the margins."""
     source_file, margins_file = Files([source], console), Files([margins], console)
@@ -69,7 +74,7 @@ def _read(
         found.errors += [finding._replace(file=1) for finding in own.errors]
         if goals is None:
             return None
-        used = _used_columns(goals, flags["source_weight"])
+        used = _used_columns(goals, flags["source_weight"], others)
         for sheet, table in source_file.read(_for_file(flags, 0), found, lambda _: used):
             with found.noting():
                 check_new_column(sheet, flags["name"])
@@ -100,8 +105,8 @@ def _for_file(flags: Flags, position: int) -> Flags:
     return {**flags, **{o: flags[o][position:][:1] or flags[o] for o in PER_FILE}}
 
 
-def _used_columns(goals: pd.DataFrame, design: str | None) -> Selection:
+def _used_columns(goals: pd.DataFrame, design: str | None, others: Sequence[str]) -> Selection:
     names = goals["column"].dropna()
     levelled = list(names[goals["level"].notna()].unique())
-    used = [*names.unique(), *([tidy(design)] if design else [])]
+    used = list(dict.fromkeys([*names, *others, *([tidy(design)] if design else [])]))
     return Selection(used or HEADINGS[:1], categories=levelled, needed=used)

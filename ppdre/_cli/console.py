@@ -22,6 +22,9 @@ INTERRUPTED = 130
 FLAGS = {
     'estimand="overlap" of treatment_effect': "given by --estimand overlap",
     "with treated=": "with --treated",
+    "with reference=": "with --reference",
+    "with event=": "with --event",
+    'missing_outcome="weight"': "--missing-outcome weight",
     "treated is ": "--treated is ",
     "set bounds": "set --bounds",
 }

@@ -1,6 +1,9 @@
-"""`ppdre effect`: the effect of a treatment with two values, or the curve of a dose."""
+"""`ppdre effect`: the effect of a treatment with a few arms, or the curve of a dose."""
 
+import json
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -8,54 +11,61 @@ from typing import Any
 import click
 import pandas as pd
 
-from .._estimands.arms import treated_rows
+from .._estimands.contrasts import Effect
 from .._estimands.curve import DoseResponse
 from .._estimands.dose import dose_response
 from .._estimands.effect import treatment_effect
-from .._inference.estimate import Estimate
-from .._tables.encoding.problems import counted, listed, quoted
+from .._estimands.labels import Labels, compared_arms, outcome_numbers
+from .._tables.encoding import TableEncoder
+from .._tables.encoding.problems import quoted
 from .._tables.errors import InputError, Problems, flag
 from .._tables.reading import tidy
 from .._weights.diagnosis import short_name
+from .._weights.restated import RestatedError, refuse_outcome, refuse_treatment
 from .._weights.single_columns import numeric_column
-from .analysis import adjustment_notes, weighting_from, with_exact_columns
+from ..interface import MIN_ROWS
+from .analysis import adjustment_notes, weighting_from, weighting_options, with_exact_columns
 from .console import speaking, wrapped
 from .design import design_columns, design_weights, group_labels
 from .inputs import Flags, Samples, read_tables
 from .outputs import check_output
 
-NAMED_COVARIATES = 30
 CAUSAL = (
     "This is causal only if these columns hold every confounder, and nothing that the treatment "
     "itself changes. Leave such columns out with --ignore."
 )
+OF_ARMS = {"estimand": "ate", "scale": "difference", "reference": None, "treated": None, "by": None}
+OF_ARMS |= {"missing_outcome": "raise"}
 
 
 def report_effect(table: Path, output: Path | None, flags: Flags) -> None:
     if output is not None:
         check_output(output, table)
-    with speaking(flags["quiet"]) as console:
+    with speaking(flags["quiet"] or flags["json"]) as console:
         weighting = weighting_from(flags, console)
-        apart = design_columns(flags, flags["treatment"], flags["outcome"])
+        apart = design_columns(flags, flags["treatment"], flags["outcome"], flags["by"])
         samples = read_tables([table], flags, console, check=partial(_roles, flags=flags), **apart)
         weighting = with_exact_columns(weighting, samples, flags)
         treatment, outcome, design = _roles(samples, flags)
         shared = design | {name: flags[name] for name in ("missing", "identifiers")}
-        steps = ("estimator", "balance", "cross_fit", "clip", "temper")
-        options = shared | {name: getattr(weighting, name) for name in steps}
         console.progress("Fitting the weights and the outcome")
-        answer = _answer(treatment, outcome, samples.source, flags, options)
-        adjusted = _adjusted_for(samples.source)
+        options = shared | weighting_options(weighting) | {"random_state": flags["seed"]}
+        answer = _answer(treatment, outcome, samples, flags, options)
+        adjusted = _adjusted_for([*samples.source, *filter(None, [flags["by"]])])
         notes = [*samples.notes, *adjustment_notes(weighting)]
+        if n_missing := outcome.isna().sum():
+            notes.append(f"The outcome is taken as missing at random in {n_missing:,} rows.")
         console.say(f"{len(treatment):,} rows.", *map(wrapped, [*notes, adjusted, CAUSAL]), "")
-        click.echo("\n".join(answer._lines()))  # even with --quiet
+        if flags["json"]:
+            record = answer.to_dict() | {"warnings": console.warnings, "notes": [*notes, adjusted]}
+            click.echo(json.dumps(record, indent=1, allow_nan=False))
+        else:
+            click.echo("\n".join(answer._lines()))  # even with --quiet
         if output is not None:
             from .._pages import effect, frame  # matplotlib is slow to import
 
-            if isinstance(answer, Estimate):
-                treatment = treated_rows(treatment, flags["treated"])[0]
             remarks = [f"{table.name}, {len(treatment):,} rows.", *notes, f"Seed {flags['seed']}."]
-            overlap = effect.Overlap.measure(treatment, samples.source, **shared)
+            overlap = effect.Overlap.measure(answer, treatment, samples.source, **shared)
             page = effect.render(answer, overlap, [adjusted, CAUSAL], console.warnings, remarks)
             frame.save(page, output)
             console.say("", f"Wrote {output}.")
@@ -64,69 +74,74 @@ def report_effect(table: Path, output: Path | None, flags: Flags) -> None:
 def _roles(samples: Samples, flags: Flags) -> tuple[pd.Series, pd.Series, dict[str, Any]]:
     """Return the treatment, the outcome and the design, or refuse them."""
     (aside,) = samples.aside
-    treatment, outcome = (aside[tidy(flags[role])] for role in ("treatment", "outcome"))
-    if treatment.name == outcome.name:
-        raise ValueError("--treatment and --outcome name the same column.")
+    names = [tidy(flags[role]) for role in ("treatment", "outcome", "by") if flags[role]]
+    if len(set(names)) < len(names):
+        raise ValueError("Two of --treatment, --outcome and --by name the same column.")
+    treatment, outcome = aside[names[0]], aside[names[1]]
     problems, design = Problems(), {}
-    with problems.noting():
-        numeric_column(f"The outcome {quoted(outcome.name)}", outcome)
-    with problems.noting():
-        _check_treatment(treatment, flags)
     with problems.noting():
         design["sample_weight"] = design_weights(aside, flags["sample_weight"], "table")
     with problems.noting():
         design["groups"] = group_labels(aside, flags["groups"])
-    for role, column in (("treatment", treatment), ("outcome", outcome)):
-        for name in (name for name, other in samples.source.items() if _same(column, other)):
-            problem = f"Column {quoted(name)} is the {role} under another name."
-            problems.append(
-                InputError(problem, f"Pass {flag('ignore', name)}.", {"ignore": [name]})
+    with warnings.catch_warnings(action="ignore"):  # the estimate gives them
+        with problems.noting():
+            _check_treatment(treatment, flags)
+        with problems.noting():
+            numbers = outcome_numbers(outcome, flags["event"], flags["missing_outcome"] == "weight")
+        problems.raise_any()
+        try:
+            encoder = TableEncoder.fit(
+                *[samples.source] * 2, missing="indicator", identifiers="drop"
             )
+        except InputError:
+            return treatment, outcome, design  # the reader reports it
+        rows = encoder.encode(samples.source)
+    with problems.noting(), _offering_to_ignore():
+        refuse_treatment(encoder, rows, pd.factorize(treatment)[0])
+    with problems.noting(), _offering_to_ignore():
+        refuse_outcome(encoder, rows, numbers[0])
     problems.raise_any()
     return treatment, outcome, design
 
 
-def _same(column: pd.Series, other: pd.Series) -> bool:
-    """Two values are the same under any labels."""
-    codes, values = pd.factorize(column)
-    other_codes, other_values = pd.factorize(other)
-    alike = len(values) == 2 or (len(values) > 2 and values.tolist() == other_values.tolist())
-    return alike and bool((codes == other_codes).all())
+@contextmanager
+def _offering_to_ignore() -> Iterator[None]:
+    try:
+        yield
+    except RestatedError as error:
+        remedy = f"Pass {flag('ignore', error.column)}."
+        raise InputError(error.problem, remedy, {"ignore": [error.column]}) from None
+
+
+def _is_dose(treatment: pd.Series, flags: Flags) -> bool:
+    counts = treatment.value_counts()
+    many = len(counts) > 10 or (len(counts) > 2 and counts.min() < MIN_ROWS)
+    return flags["quantile"] is not None or (many and treatment.dtype.kind in "iuf")
 
 
 def _check_treatment(treatment: pd.Series, flags: Flags) -> None:
-    if (n_values := treatment.nunique()) == 2:
-        if flags["quantile"] is not None and treatment.dtype.kind not in "biuf":
-            raise ValueError("--quantile needs a numeric treatment, such as 0 and 1.")
-    elif treatment.dtype.kind not in "biuf" or n_values < 2:
-        raise ValueError(
-            f"The treatment {quoted(treatment.name)} must be a dose or have two values, but has "
-            f"{counted(n_values, 'value')}: {listed(treatment.dropna().unique())}."
-        )
-    if n_values > 2 or flags["quantile"] is not None:
-        numeric_column(f"The treatment {quoted(treatment.name)}", treatment)
-        if flags["estimand"] != "ate" or flags["treated"] is not None:
-            raise ValueError("--estimand and --treated apply to an effect, and this is a curve.")
-    else:
-        with warnings.catch_warnings(action="ignore"):  # the estimate gives them
-            treated_rows(treatment, flags["treated"])
+    if not _is_dose(treatment, flags):
+        compared_arms(Labels.read("treatment", treatment), flags["treated"], flags["reference"])
+        return
+    numeric_column(f"The dose {quoted(treatment.name)}", treatment)
+    for option, default in OF_ARMS.items():
+        if flags[option] != default:
+            raise ValueError(f"{flag(option, flags[option])} applies to arms, and this is a curve.")
 
 
 def _answer(
-    treatment: pd.Series,
-    outcome: pd.Series,
-    covariates: pd.DataFrame,
-    flags: Flags,
-    options: dict[str, Any],
-) -> Estimate | DoseResponse:
-    options = options | {"random_state": flags["seed"]}
-    if treatment.nunique() == 2 and flags["quantile"] is None:
-        chosen = {name: flags[name] for name in ("estimand", "treated")}
-        return treatment_effect(treatment, outcome, covariates, **chosen, **options)
-    return dose_response(treatment, outcome, covariates, flags["quantile"], **options)
+    treatment: pd.Series, outcome: pd.Series, samples: Samples, flags: Flags, options: Flags
+) -> Effect | DoseResponse:
+    if _is_dose(treatment, flags):
+        numbers, event = outcome_numbers(outcome, flags["event"], False)
+        name = outcome.name if event is None else f"{outcome.name} = {event}"
+        outcome = pd.Series(numbers, outcome.index, name=name)
+        return dose_response(treatment, outcome, samples.source, flags["quantile"], **options)
+    chosen = {name: flags[name] for name in (*OF_ARMS, "event")}
+    chosen["by"] = samples.aside[0][tidy(flags["by"])] if flags["by"] else None
+    return treatment_effect(treatment, outcome, samples.source, **chosen, **options)
 
 
-def _adjusted_for(covariates: pd.DataFrame) -> str:
-    names = [short_name(name) for name in covariates.columns]
-    more = f" and {len(names) - NAMED_COVARIATES} more" * (len(names) > NAMED_COVARIATES)
-    return f"Adjusted for {', '.join(names[:NAMED_COVARIATES])}{more}."
+def _adjusted_for(columns: list[str], n_named: int = 30) -> str:
+    more = f" and {len(columns) - n_named} more" * (len(columns) > n_named)
+    return f"Adjusted for {', '.join(map(short_name, columns[:n_named]))}{more}."

@@ -76,16 +76,6 @@ design = _together(
     _groups,
 )
 
-study = _together(
-    _column("--treatment", "Two values, or a numeric dose.", required=True),
-    _column("--outcome", "Numbers, or true and false.", required=True),
-    _choice("--estimand", ["ate", "att", "atc", "overlap"], "The rows to average the effect over."),
-    click.option("--treated", metavar="LABEL", help="The value that means treated."),
-    click.option("--quantile", type=float, help="Give this quantile's curve, not the mean's."),
-    _column("--sample-weight", "Design weights."),
-    _groups,
-)
-
 weighting = _together(
     _repeatable("--balance", "A,B", "Match these columns exactly."),
     click.option("--no-balance", is_flag=True, help="Use the plain ratio."),

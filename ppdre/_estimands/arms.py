@@ -1,68 +1,155 @@
-"""Telling which of a treatment's two values is the treated one."""
+"""Each arm's mean over one population, in each subgroup."""
 
-import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
+from scipy.special import expit
+from sklearn.base import BaseEstimator
+from sklearn.linear_model import LogisticRegression
 
-from .._core.types import Table
-from .._tables.encoding.problems import listed, quoted
-from .._weights.single_columns import level_key, level_name, single_column
-
-UNTREATED_WORDS = {
-    "control",
-    "ctrl",
-    "placebo",
-    "untreated",
-    "unexposed",
-    "none",
-    "no",
-    "n",
-    "false",
-}
-TREATED_WORDS = {"treated", "treatment", "exposed", "intervention", "active", "yes", "y", "true"}
-
-
-def treated_rows(treatment: Table, treated: object) -> tuple[pd.Series, str, str]:
-    """Return 1 for each treated row and 0 for the others, then the names of those two values."""
-    column = single_column("treatment", treatment)
-    if n_missing := column.isna().sum():
-        raise ValueError(
-            f"treatment is missing (NaN) in {n_missing} of {len(column)} rows. "
-            "Fill in or remove those rows first."
-        )
-    codes, values = pd.factorize(column, sort=True)
-    names = [level_name(value) for value in values]
-    if len(names) != 2:
-        raise ValueError(
-            f"treatment must have two values, but has {len(names)}: {listed(names)}."
-            + " Keep the rows of two of them or, for a dose, use dose_response." * (len(names) > 2)
-        )
-    arm = _guess(column, names) if treated is None else _named(treated, list(values), names)
-    return pd.Series((codes == arm).astype(float), column.index), names[arm], names[1 - arm]
+from .._core.types import Floats, Integers
+from .._inference.engine import Engine, Mean, Outcomes, Regression
+from .._inference.folds import MIN_GROUPS, fold_numbers
+from .._inference.own_model import OwnModel
+from .._inference.regression import N_FOLDS, PooledRidge
+from .._inference.regressors import Regressors
+from .._tables.encoding.problems import quoted
+from .._weights.cells import log_odds, response_chances, standing_for, with_columns
+from .._weights.features import Features, Kind
+from .._weights.fitting import rows_needed
+from .._weights.inputs import check_row_count
+from .._weights.study import Study
+from .._weights.weighting import FittedWeights, Weighting
+from .labels import MIN_SUBGROUP_ROWS, Labels
 
 
-def _named(treated: object, values: list[object], names: list[str]) -> int:
-    for arm in (0, 1):
-        if values[arm] == treated or level_key(names[arm]) == level_key(treated):
-            return arm
-    raise ValueError(
-        f"treated is {quoted(treated)}, but the treatment's values are {listed(names)}."
-    )
+@dataclass(frozen=True)
+class ArmMeans:
+    """`means[arm][subgroup]` are for the `engine`, and `weights` join all of theirs."""
+
+    engine: Engine
+    means: list[list[Mean]]
+    weights: FittedWeights
+
+    @classmethod
+    def fit(
+        cls,
+        study: Study,
+        values: Floats,
+        weighting: Weighting,
+        model: BaseEstimator | None,
+        rng: np.random.Generator,
+        *,
+        over: int | str = "ate",
+        subgroups: Integers | None = None,
+    ) -> Self:
+        """`over` is "ate", "overlap", or the number of the arm whose rows are the population."""
+        assert study.arms is not None
+        weighting.exact_columns(study.encoder)  # refuses unknown columns before any fit
+        # Arms are fitted in the order in which they appear, so that their labels cannot matter.
+        arms, order = pd.factorize(study.arms)
+        members, seen = arms == np.arange(len(order))[:, None], ~np.isnan(values)
+        subgroups = np.zeros(len(arms), int) if subgroups is None else subgroups
+        within = subgroups == np.arange(subgroups.max() + 1)[:, None]
+        sample = with_columns(study.sample, within.T[:, len(within) == 1 :])
+        sides = (members & seen)[int(len(members) == 2 and seen.all()) :].astype(float)
+        regressors = Regressors.of(Features.fit([sample], rng, study.encoder, sides.T), sample)
+        matrix = regressors.matrix
+
+        chances = _propensities(regressors, members, weighting, over == "overlap", rng)
+        own = np.take_along_axis(chances, arms[None], axis=0)[0]
+        if over == "overlap":
+            plain = 1 / np.sum(1 / chances, axis=0) / own
+            population = plain**2  # its conditional mean is e(1 − e), even if e is a little off
+        elif isinstance(over, int):
+            plain, population = chances[list(order).index(over)] / own, study.members[over]
+        else:
+            plain, population = 1 / own, np.ones(len(own))
+        responding = sample if seen.all() else with_columns(sample, members.T)
+        plain = plain * sample.weights / response_chances(responding, seen, weighting, rng)
+        population = population * sample.weights
+
+        balanced = np.zeros(len(arms))
+        for arm in members:
+            for rows in within:
+                cell, wanted = arm & rows & seen, population * rows
+                total = (sample.weights @ arm) * wanted.sum() / population.sum()
+                plain[cell] *= total / plain[cell].sum()
+                shares = standing_for(sample, study.encoder, weighting, matrix, cell, plain, wanted)
+                balanced += total * shares
+        final = weighting.adjusted(balanced, study.covariates)
+        # The diagnosis of the weighted arms says more of their overlap than the ratio can.
+        fitted = FittedWeights(weighting, (), 0.0, study.covariates, plain, balanced, final)
+
+        outcomes = Outcomes(sample, arms, values)
+        regression: Regression
+        if model is None:
+            folds = fold_numbers(sample, N_FOLDS, rng, (2 * arms + seen) * len(within) + subgroups)
+            regression = PooledRidge.of(
+                regressors.with_selections([*sides], folds), outcomes, folds
+            )
+        else:
+            regression = OwnModel.fit(model, outcomes, rng)
+        means = [
+            [Mean.of(arm, members[arm] & rows & seen, population * rows, final) for rows in within]
+            for arm in np.argsort(order).tolist()
+        ]
+        return cls(Engine(outcomes, regression), means, fitted)
+
+    def moved(self, mean: Mean) -> float:
+        """How far clipping or tempering moved a mean."""
+        before = self.weights.unadjusted * mean.seen
+        return float((mean.weights - before / before.sum()) @ self.engine.residuals)
 
 
-def _guess(column: pd.Series, names: list[str]) -> int:
-    """The larger number, True, the label that says so, or else the later one with a warning."""
-    words = [name.strip().casefold() for name in names]
-    leaning = [(word in TREATED_WORDS) - (word in UNTREATED_WORDS) for word in words]
-    if leaning[0] != leaning[1]:
-        return int(np.argmax(leaning))
-    ordered = column.dtype.kind in "biuf" or getattr(column.dtype, "ordered", False)
-    if not ordered and words != ["0", "1"]:
-        warnings.warn(
-            f"The labels do not say which is the treatment, so this is the effect of "
-            f"{quoted(names[1])} against {quoted(names[0])}. To choose, name it with treated=.",
-            UserWarning,
-            stacklevel=4,
-        )
-    return 1
+def check_cells(
+    study: Study, values: Floats, cross_fit: int | None, subgroups: Labels | None = None
+) -> None:
+    for role, rows, minimum in _cells(study, cross_fit, subgroups):
+        seen, groups = rows & ~np.isnan(values), study.sample.groups
+        role += ", counting rows with an outcome," * bool((seen != rows).any())
+        check_row_count(role, seen.sum(), minimum)
+        if groups is not None and (n_groups := len(np.unique(groups[seen]))) < MIN_GROUPS:
+            raise ValueError(
+                f"Too few groups: {role} has {n_groups}; at least {MIN_GROUPS} needed."
+            )
+
+
+def _cells(
+    study: Study, cross_fit: int | None, subgroups: Labels | None
+) -> Iterator[tuple[str, NDArray[np.bool_], int]]:
+    for name, arm in zip(study.arm_names, study.members, strict=True):
+        role = f"the arm with the treatment {quoted(name)}"
+        yield role, arm, rows_needed(cross_fit)
+        if subgroups is not None:
+            codes = subgroups.codes[study.covariates.kept]
+            for number, label in enumerate(subgroups.names):
+                yield (
+                    f"{role} in the subgroup {quoted(label)}",
+                    arm & (codes == number),
+                    MIN_SUBGROUP_ROWS,
+                )
+
+
+def _propensities(
+    regressors: Regressors,
+    members: NDArray[np.bool_],
+    weighting: Weighting,
+    defining: bool,
+    rng: np.random.Generator,
+) -> Floats:
+    """Return a row of chances for each arm, from its ratio against the rest."""
+    sample = regressors.sample
+    odds = [log_odds(sample, arm, weighting, rng) for arm in members[len(members) == 2 :]]
+    if defining:  # of the estimand, so add the slopes that the ratio found too weak to keep
+        linear = regressors.matrix[:, regressors.blocks == Kind.COLUMN]
+        columns = np.column_stack([10 * np.transpose(odds), linear])
+        model = LogisticRegression(max_iter=1000, solver="newton-cholesky")
+        model.fit(columns, members.argmax(axis=0), sample.weights)
+        return model.predict_proba(columns).T.clip(1e-13)
+    chances = expit([-odds[0], odds[0]] if len(odds) == 1 else odds)
+    return chances / chances.sum(axis=0)

@@ -4,14 +4,18 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from .._core.samples import Sample
 from .._core.types import Floats
-from .._inference.estimate import Estimate, sampling_error
+from .._inference.engine import moved_by_adjustments
+from .._inference.estimate import Estimate
+from .._inference.events import Events
+from .._inference.influence import Linear
+from .._inference.quantities import Average, Contrast, Quantity
 from .._weights.diagnosis import Diagnosis
 from .._weights.inputs import TwoSamples
 from .._weights.weighting import FittedWeights
-from .mean import weighted_mean
+from .toward import SampleTarget
 
 
 class MeanChange(NamedTuple):
@@ -33,36 +37,32 @@ def mean_change(
     rng: np.random.Generator,
 ) -> MeanChange:
     """The values are those of every row that was given, and are finite in the rows kept."""
-    expected, influence = weighted_mean(name, source_values, samples, fitted, found, None, rng)
-    if target_values is None:
-        return MeanChange(expected)
-    before, at_source = _mean(source_values[samples.source.kept], samples.source.sample)
-    after, at_target = _mean(target_values[samples.target.kept], samples.target.sample)
-    groups = None if samples.pair.groups is None else np.concatenate(samples.pair.groups)
-    squared_bias = max(expected.standard_error**2 - sampling_error(influence, groups)[0] ** 2, 0)
+    toward, own = SampleTarget(samples, fitted, None, rng), source_values[samples.source.kept]
+    (expected,) = toward.means(own)
+    weights = samples.source.for_every_row(fitted.weights)
+    found = found._with(*moved_by_adjustments(fitted.adjustments, toward.shifts))
 
-    def piece(description: str, size: float, own: Floats) -> Estimate:
-        error, freedom = sampling_error(own, groups)
-        return replace(
-            expected,
-            description=f"{description} in {name}",
-            estimate=size,
-            standard_error=(error**2 + squared_bias) ** 0.5,
-            unadjusted=after - before,
-            _freedom=freedom,
-            _limits=(-np.inf, np.inf),
+    def result(description: str, quantity: Quantity) -> Estimate:
+        return Estimate(
+            weights, found, description, _index=pd.Index([name]), _quantities=(quantity,)
         )
 
-    from_source = influence - np.concatenate([0 * at_target, at_source])
-    to_target = np.concatenate([at_target, 0 * at_source]) - influence
+    mean = result(f"Mean of {name} in the target", expected)
+    if target_values is None:
+        return MeanChange(mean)
+    values, pool = np.append(own, target_values[samples.target.kept]), toward.pool
+
+    def plain(rows: Floats) -> Average:
+        shares = pool.weights * rows / (pool.weights @ rows)
+        linear = Linear.of(float(shares @ values), shares * (values - shares @ values), pool.groups)
+        return Average(linear, linear.value, Events.of(values, shares, pool.groups))
+
+    before, after = plain(1.0 * toward.in_source), plain(1.0 * ~toward.in_source)
+    # Without adjustment, either part could be the whole change.
+    explained = Contrast(replace(expected, unadjusted=after.value), before)
     return MeanChange(
-        expected,
-        after,
-        piece("Explained change", expected.estimate - before, from_source),
-        piece("Unexplained change", after - expected.estimate, to_target),
+        mean,
+        after.value,
+        result(f"Explained change in {name}", explained),
+        result(f"Unexplained change in {name}", Contrast(after, expected)),
     )
-
-
-def _mean(values: Floats, sample: Sample) -> tuple[float, Floats]:
-    mean = float(np.average(values, weights=sample.weights))
-    return mean, sample.weights * (values - mean) / len(sample)

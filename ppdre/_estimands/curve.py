@@ -1,68 +1,37 @@
 """A fitted dose-response curve, and its band."""
 
 import warnings
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy import stats
 
-from .._core.samples import Sample
-from .._core.spline_basis import SplineBasis
+from .._core.checks import check_fraction
 from .._core.types import Floats
-from .._inference.estimate import critical_value, group_totals, rounded
-from .._inference.robust_curve import Heights
+from .._inference.dose_basis import DoseBasis
+from .._inference.estimate import records, rounded, tail_of
+from .._inference.events import Events, outcome_limits
+from .._inference.quantile_curve import Ladder, Warp, WeightedSpline
+from .._inference.robust_curve import Heights, smoother
 from .._tables.encoding import OverlapWarning
 from .._weights.diagnosis import Diagnosis, short_name
 from .._weights.findings import warning_lines
 from .._weights.single_columns import numeric_column
-from ..splines import fit_heights
 
-SHOWN_LEVELS = (0.05, 0.25, 0.5, 0.75, 0.95)
-MAX_SHOWN_DOSES = 10
-
-
-@dataclass(frozen=True)
-class WeightedSpline:
-    """A spline under fixed weights. `sample` holds the rows of its design, and those weights."""
-
-    sample: Sample
-    outcomes: Floats
-    quantile: float | None
-    n_resamples: int
-    seed: int
-
-    @cached_property
-    def values(self) -> Floats:
-        return fit_heights(self.sample.rows, self.outcomes, self.sample.weights, self.quantile)
-
-    @cached_property
-    def covariance(self) -> Floats:
-        """Half of the groups, without replacement, vary as much as a bootstrap resample does."""
-        sample, rng = self.sample, np.random.default_rng(self.seed)
-        labels = np.arange(len(sample)) if sample.groups is None else sample.groups
-        distinct, units = np.unique(labels, return_inverse=True)
-        halves = (rng.permutation(len(distinct))[units] % 2 == 0 for _ in range(self.n_resamples))
-        fits = [
-            fit_heights(sample.rows[half], self.outcomes[half], sample.weights[half], self.quantile)
-            for half in halves
-        ]
-        return np.cov(np.transpose(fits))
-
-    @property
-    def freedom(self) -> Floats:
-        """No more than the resamples, nor than the rows or groups near each node, allow."""
-        near = group_totals(self.sample.rows * self.sample.weights[:, None], self.sample.groups)
-        sizes = near.sum(axis=0) ** 2 / np.sum(near**2, axis=0)
-        return np.clip(sizes - 1, 1, self.n_resamples - 1)
+Fitted: TypeAlias = Heights | WeightedSpline | Callable[[float], Heights | WeightedSpline]
+"""A mean curve, or what fits a quantile at any level."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class DoseResponse:
     """The outcome's mean, or a quantile of it, if every row were given the same dose.
 
-    Call it on doses, or print it. Beyond the observed range it holds its end values, and warns.
+    Call it on doses, or print it. Beyond the observed range it is NaN, and warns.
 
     Attributes
     ----------
@@ -83,68 +52,118 @@ class DoseResponse:
     n_bootstrap: int
     weights: Floats
     diagnosis: Diagnosis | None
-    _basis: SplineBasis = field(kw_only=True)
-    _heights: Heights | WeightedSpline = field(kw_only=True)
+    _basis: DoseBasis = field(kw_only=True)
+    _fit: Fitted = field(kw_only=True)
+    _warp: Warp | None = field(kw_only=True)
     _doses: Floats = field(kw_only=True)
-    _limits: tuple[float, float] = field(kw_only=True)
+    _outcomes: Floats = field(kw_only=True)
+    _weights: Floats = field(kw_only=True)
     _names: tuple[str, str] = field(kw_only=True)
 
     def __call__(self, doses: ArrayLike) -> Floats:
         """Return the curve at each dose, in the shape of `doses`."""
-        return self._at(self._checked(doses))
+        design, finish = self._design(doses)
+        return finish(self._bounded(self._heights.at(design)))
 
     def standard_error(self, doses: ArrayLike) -> Floats:
         """Return the curve's standard error at each dose."""
-        return self._error(self._checked(doses))
+        design, finish = self._design(doses)
+        slope = self._warp.scale * np.cosh(self._heights.at(design)) if self._warp else 1
+        return finish(slope * self._error(design))
 
     def band(self, doses: ArrayLike, level: float = 0.95) -> tuple[Floats, Floats]:
         """Return the lower and upper pointwise confidence limits at each dose."""
-        points = self._checked(doses)
-        error = self._error(points)
-        freedom = 1 / (self._design(points) @ (1 / self._heights.freedom))
-        margin, centre = critical_value(level, freedom) * error, self._at(points)
-        return np.clip(centre - margin, *self._limits), np.clip(centre + margin, *self._limits)
+        design, finish = self._design(doses)
+        centre, error, tail = self._heights.at(design), self._error(design), tail_of(level)
+        freedom = 1 / (design @ (1 / self._heights.freedom))
+        margin = stats.t.isf(tail, freedom) * error
+        low, high = centre - margin, centre + margin
+        if self.quantile is None and (events := Events.of(self._outcomes, np.ones(1), None)):
+            through = smoother(self._basis.design(self._doses), self._weights)
+            steps = events.step * np.sum(design @ (through.T @ through) * design, axis=1)
+            freedom = np.maximum(freedom, 1 / steps)
+            low, high = replace(events, step=steps, freedom=freedom).limits(centre, error, tail)
+        return finish(self._bounded(low)), finish(self._bounded(high))
+
+    def with_quantile(self, quantile: float) -> Self:
+        """Return another quantile's curve from the same fit. No two of them cross."""
+        check_fraction("quantile", quantile)
+        if self.quantile is None:
+            raise ValueError("This is a mean curve. Call dose_response with a quantile first.")
+        return replace(self, quantile=quantile)
+
+    def to_frame(self, doses: ArrayLike | None = None, level: float = 0.95) -> pd.DataFrame:
+        """Return the curve, its error and its band: by default, at a few typical doses."""
+        points = self._typical_doses() if doses is None else np.ravel(doses)
+        columns = self(points), self.standard_error(points), *self.band(points, level)
+        names = ["estimate", "standard_error", "low", "high"]
+        return pd.DataFrame(np.transpose(columns), pd.Index(points, name="dose"), names)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return that table and the warnings, in values that `json.dumps` takes."""
+        found = list(self.diagnosis.warnings if self.diagnosis else ())
+        return {
+            "description": self.description,
+            "estimates": records(self.to_frame()),
+            "warnings": found,
+        }
+
+    @property
+    def description(self) -> str:
+        treatment, outcome = map(short_name, self._names)
+        what = "Mean" if self.quantile is None else f"The {self.quantile:g} quantile"
+        return f"{what} of {outcome} at each dose of {treatment}"
 
     def __repr__(self) -> str:
         messages = self.diagnosis.warnings if self.diagnosis else ()
         return "\n".join([*self._lines(), *warning_lines(messages)])
 
     def _lines(self) -> list[str]:
-        treatment, outcome = map(short_name, self._names)
-        what = "Mean" if self.quantile is None else f"The {self.quantile:g} quantile"
-        title = f"{what} of {outcome} at each dose of {treatment}"
-        return [title, self._table().to_string(index=False)]
+        return [self.description, self._table().to_string()]
 
     def _table(self) -> pd.DataFrame:
-        """The curve at a few of the observed doses, as text."""
-        doses = np.unique(self._doses)
-        if len(doses) > MAX_SHOWN_DOSES:
-            doses = np.unique(np.quantile(self._doses, SHOWN_LEVELS, method="nearest"))
-        low, high = self.band(doses)
-        columns = {"estimate": self(doses), "95% from": low, "to": high}
-        error = float(self.standard_error(doses).min())
-        table = pd.DataFrame(columns).map(lambda value: rounded(value, error))
-        table.insert(0, "dose", [f"{dose:.5g}" for dose in doses])
-        return table
+        frame = self.to_frame()
+        text = frame.map(lambda value: rounded(value, frame["standard_error"].min()))
+        text["95% interval"] = text["low"] + " to " + text["high"]
+        return text[["estimate", "95% interval"]].rename(index="{:.5g}".format)
 
-    def _design(self, points: Floats) -> Floats:
-        return self._basis.design(points.ravel()).reshape(*points.shape, len(self._basis.nodes))
+    def _typical_doses(self) -> Floats:
+        values, counts = np.unique(self._doses, return_counts=True)
+        if len(values) <= 10 and np.sum(counts >= 5) > 1:
+            return values[counts >= 5]
+        middle = np.quantile(self._doses, [0.05, 0.25, 0.5, 0.75, 0.95], method="nearest")
+        return np.union1d(middle.clip(*self._inner_range), self._basis.levels)
 
-    def _at(self, points: Floats) -> Floats:
-        return np.clip(self._design(points) @ self._heights.values, *self._limits)
+    @property
+    def _inner_range(self) -> tuple[float, float]:
+        """Without the outer 1% or four rows, whose doses could point to a person."""
+        ordered, n_left_out = np.sort(self._doses), max(len(self._doses) // 100, 4)
+        return ordered[n_left_out], ordered[-1 - n_left_out]
 
-    def _error(self, points: Floats) -> Floats:
-        design = self._design(points)
+    @cached_property
+    def _heights(self) -> Heights | WeightedSpline | Ladder:
+        return Ladder.to(self.quantile or 0.5, self._fit) if callable(self._fit) else self._fit
+
+    def _bounded(self, values: Floats) -> Floats:
+        values = self._warp.undone(values) if self._warp else values
+        return np.clip(values, *outcome_limits(self._outcomes))
+
+    def _error(self, design: Floats) -> Floats:
         return np.sqrt(np.sum(design @ self._heights.covariance * design, axis=-1).clip(0))
 
-    def _checked(self, doses: ArrayLike) -> Floats:
-        points = numeric_column("doses", np.ravel(doses)).reshape(np.shape(doses))
-        low, high = self.dose_range
-        if n_outside := np.count_nonzero((points < low) | (points > high)):
+    def _design(self, doses: ArrayLike) -> tuple[Floats, Callable[[Floats], Floats]]:
+        """Also return what gives values the shape of `doses`, and NaN beyond their range."""
+        points = numeric_column("doses", np.ravel(doses))
+        outside = (points < self.dose_range[0]) | (points > self.dose_range[1])
+        if outside.any():
             warnings.warn(
-                f"{n_outside} of {points.size} doses lie outside the observed range, {low:.4g} to "
-                f"{high:.4g}. The data say nothing there; they get the value at the nearest end.",
+                f"{outside.sum()} of {points.size} doses lie outside the observed range. The data "
+                "say nothing there, so they get NaN.",
                 OverlapWarning,
                 stacklevel=3,
             )
-        return points
+
+        def finish(values: Floats) -> Floats:
+            return np.where(outside, np.nan, values).reshape(np.shape(doses))[()]
+
+        return self._basis.design(points), finish

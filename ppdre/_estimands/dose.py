@@ -1,31 +1,28 @@
 """Dose-response curves for a numeric treatment."""
 
-from dataclasses import replace
+from functools import partial
 
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
 from .._core.checks import check_fraction, check_integer, check_weights, make_generator
 from .._core.samples import Sample
-from .._core.spline_basis import SplineBasis
 from .._core.types import Seed, Table
-from .._inference.estimate import outcome_limits
-from .._inference.outcome import check_outcome_model, restated_outcome
-from .._inference.robust_curve import Heights, model_curve, ridge_curve
+from .._inference.dose_basis import DoseBasis
+from .._inference.own_model import check_outcome_model
+from .._inference.quantile_curve import Warp, WeightedSpline
 from .._tables.encoding.alignment import check_same_rows
 from .._weights.findings import gathering, warn
 from .._weights.fitting import column_limit, draw_seed, rows_needed
 from .._weights.inputs import check_row_count, one_sample
+from .._weights.restated import outcome_from_covariates
 from .._weights.single_columns import column_label, numeric_column
-from .._weights.stabilized import fit_stabilized, review_study
+from .._weights.stabilized import review_study
 from .._weights.study import Study
 from .._weights.weighting import Balance, Weighting
 from ..interface import RatioEstimator
-from .curve import DoseResponse, WeightedSpline
-
-EXTRA_KNOTS = 4  # for the default regression, whose penalty does the smoothing
-# A continuous treatment's ratio has so heavy a tail that balancing does better from its root.
-RATIO_POWER = 0.5
+from .adjusted_curve import adjusted_curve
+from .curve import DoseResponse, Fitted
 
 
 def dose_response(
@@ -51,9 +48,9 @@ def dose_response(
 ) -> DoseResponse:
     """Estimate the outcome's mean, or a quantile, if every row were given the same dose.
 
-    The mean curve is a cross-fitted regression's, corrected by a spline of its residuals under
-    balanced weights. A quantile curve is a spline under those weights. Either is causal only if
-    the covariates hold every confounder.
+    The curve is a cross-fitted regression's, corrected by a spline of its residuals under balanced
+    weights. A dose that many rows share, such as 0, gets a level of its own, and so does each of
+    up to ten doses. The curve is causal only if the covariates hold every confounder.
 
     Parameters
     ----------
@@ -65,8 +62,7 @@ def dose_response(
         Follow this quantile of the outcome instead of its mean.
     outcome_model : scikit-learn regressor, optional
         For the mean. It is copied, and fitted in five folds on the dose followed by the encoded
-        covariates. The default is a ridge regression on a spline of the dose, the features that
-        the weights balance, and their products.
+        covariates, in place of the default.
     weights : array, optional
         Use these in place of `covariates`: the curve is then a weighted spline. They multiply
         `sample_weight`, so leave that out if they include it.
@@ -74,7 +70,7 @@ def dose_response(
         Knots of the spline, counting both ends. By default 2 + rows^(1/5), and 4 more for the
         default regression, which is penalised.
     n_bootstrap : int
-        Resamples for the band of a quantile, or of a curve under given `weights`.
+        Resamples for the band of a curve under given `weights`.
     sample_weight, groups, balance, estimator, cross_fit, clip, temper
         As in `stabilized_weights`.
     missing, identifiers, random_state
@@ -115,15 +111,19 @@ def dose_response(
         {"treatment": treatment, "outcome": outcome, "covariates": covariates, "weights": weights}
     )
     check_row_count("treatment", len(doses), rows_needed(cross_fit))
-    rng, found = make_generator(random_state), None
+    rng, found, warp = make_generator(random_state), None, None
     if covariates is None:
         given = check_weights("weights", weights, len(doses))
         design = one_sample(treatment, "treatment", doses, sample_weight, groups)
         product = given / given.max() * design.for_every_row(design.sample.weights)
         rows = one_sample(treatment, "treatment", doses, product, groups)
-        used = rows.sample.weights
+        used, doses, outcomes = rows.sample.weights, doses[rows.kept], outcomes[rows.kept]
+        basis = DoseBasis.over(doses, n_knots or round(len(doses) ** 0.2) + 2)
+        weighted = Sample(basis.design(doses), used, rows.sample.groups)
+        spline = partial(WeightedSpline, weighted, outcomes, n_bootstrap, draw_seed(rng))
+        fit: Fitted = spline() if quantile is None else spline
     else:
-        with gathering() as messages:
+        with gathering() as early:
             study = Study.encode(
                 doses,
                 covariates,
@@ -134,27 +134,15 @@ def dose_response(
                 outcome=outcomes,
                 max_columns=column_limit(estimator),
             )
-        fitted = fit_stabilized(study, weighting, rng, RATIO_POWER if study.arms is None else 1)
-        found = review_study(study, fitted)
-        messages += restated_outcome(study, outcomes[study.covariates.kept])
-        found = replace(found, findings=(*messages, *found.findings))
-        warn(found.warnings)
-        rows, used = study.covariates, fitted.weights
-
-    robust = covariates is not None and quantile is None
-    n_knots = n_knots or round(len(doses) ** 0.2) + 2 + EXTRA_KNOTS * (
-        robust and outcome_model is None
-    )
-    doses, outcomes = doses[rows.kept], outcomes[rows.kept]
-    basis = SplineBasis.over(doses, n_knots)
-    heights: Heights | WeightedSpline
-    if not robust:
-        weighted = Sample(basis.design(doses), used, rows.sample.groups)
-        heights = WeightedSpline(weighted, outcomes, quantile, n_bootstrap, draw_seed(rng))
-    elif outcome_model is None:
-        heights = ridge_curve(basis, doses, outcomes, rows.sample, used, rng)
-    else:
-        heights = model_curve(outcome_model, basis, doses, outcomes, rows.sample, used, rng)
+        rows = study.covariates
+        doses, outcomes = doses[rows.kept], outcomes[rows.kept]
+        warp = None if quantile is None else Warp.of(outcomes)
+        basis, fit, fitted = adjusted_curve(
+            study, outcomes, warp, weighting, outcome_model, n_knots, rng
+        )
+        restated = outcome_from_covariates(study.encoder, study.sample.rows, outcomes)
+        used, found = fitted.weights, review_study(study, fitted)._with(*early, *restated)
+        warn(found.findings)
     return DoseResponse(
         quantile=quantile,
         dose_range=(float(doses.min()), float(doses.max())),
@@ -162,9 +150,11 @@ def dose_response(
         weights=rows.for_every_row(used),
         diagnosis=found,
         _basis=basis,
-        _heights=heights,
+        _fit=fit,
+        _warp=warp,
         _doses=doses,
-        _limits=outcome_limits(outcomes),
+        _outcomes=outcomes,
+        _weights=used,
         _names=(column_label(treatment, "dose"), column_label(outcome, "outcome")),
     )
 

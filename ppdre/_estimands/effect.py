@@ -1,46 +1,37 @@
-"""The average effect of a treatment with two values."""
+"""The average effect of a treatment with a few values."""
 
-from dataclasses import replace
+from collections.abc import Iterator
 
-import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
 from .._core.checks import check_choice, make_generator
 from .._core.types import Floats, Seed, Table
-from .._inference.estimate import Estimate, moved_by_adjustments, outcome_limits, sampling_error
-from .._inference.outcome import (
-    MIN_GROUPS,
-    MODEL_FOLDS,
-    RIDGE_FOLDS,
-    Extrapolation,
-    check_outcome_model,
-    fits_by_fold,
-    fold_numbers,
-    restated_outcome,
-)
-from .._inference.regressors import Regressors
+from .._inference.engine import moved_by_adjustments
+from .._inference.own_model import check_outcome_model
+from .._inference.quantities import SCALES, Contrast
 from .._tables.encoding.alignment import check_same_rows
 from .._tables.encoding.problems import quoted
-from .._weights.balancing import BESIDE_A_REGRESSION
-from .._weights.diagnosis import short_name
-from .._weights.features import Features
-from .._weights.findings import gathering, warn
-from .._weights.fitting import column_limit, rows_needed
-from .._weights.inputs import check_row_count
-from .._weights.single_columns import column_label, numeric_column
+from .._weights.diagnosis import short_name, uneven_weights
+from .._weights.findings import Finding, gathering, warn
+from .._weights.fitting import column_limit
+from .._weights.measures import effective_sample_size
+from .._weights.restated import outcome_from_covariates
+from .._weights.single_columns import column_label
 from .._weights.stabilized import review_study
 from .._weights.study import Study
 from .._weights.weighting import Balance, Weighting
 from ..interface import RatioEstimator
-from .arms import treated_rows
-from .effect_weights import weigh_arms
+from .arms import ArmMeans, check_cells
+from .contrasts import Effect, labelled
+from .labels import Labels, compared_arms, outcome_numbers
+from .sensitivity import Exposed
 
 POPULATIONS = {
     "ate": "over all rows",
     "att": "among the treated",
     "atc": "among the untreated",
-    "overlap": "among rows that could have had either",
+    "overlap": "among rows that could have had any of them",
 }
 
 
@@ -50,7 +41,12 @@ def treatment_effect(
     covariates: Table,
     *,
     estimand: str = "ate",
+    scale: str = "difference",
+    reference: object = None,
     treated: object = None,
+    event: object = None,
+    by: Table | None = None,
+    missing_outcome: str = "raise",
     outcome_model: BaseEstimator | None = None,
     sample_weight: ArrayLike | None = None,
     groups: ArrayLike | None = None,
@@ -62,31 +58,40 @@ def treatment_effect(
     missing: str = "raise",
     identifiers: str = "raise",
     random_state: Seed = None,
-) -> Estimate:
-    """Estimate the mean outcome with a treatment, less that without it.
+) -> Effect:
+    """Estimate the mean outcome in each arm of a treatment, and compare it with a reference arm's.
 
-    The estimate is a cross-fitted regression's, corrected by its residuals under weights that
-    balance both arms. It is right if either the regression or the weights are. It is causal only
-    if the covariates hold every confounder, and nothing that the treatment itself changes.
+    Each mean is a cross-fitted regression's, corrected by its residuals under balancing weights.
+    It is right if either the regression or the weights are. It is causal only if the covariates
+    hold every confounder, and nothing that the treatment itself changes.
 
     Parameters
     ----------
     treatment : array or Series
-        Two values: numbers, booleans or text. Rows are matched by position.
+        Up to 10 numbers or 20 labels. Rows are matched by position.
     outcome : array or Series
-        Numbers. With 0 and 1, the effect is a difference of risks.
+        Numbers, or two labels such as "Yes" and "No".
     covariates : array or DataFrame
         The confounders.
     estimand : {"ate", "att", "atc", "overlap"}
-        Average over all rows, the treated, the untreated, or all rows weighted by e(1 − e), where
-        e is a row's chance of treatment. The last needs the least overlap, and is right only if
-        e is, as e defines it.
+        Average over all rows, the treated, the reference arm, or all rows weighted by e(1 − e),
+        where e is the propensity. The last needs the least overlap, and is right only if e is.
+    scale : {"difference", "ratio", "odds_ratio"}
+        How two arms' means are compared.
+    reference : optional
+        The arm that the others are compared with. By default the smallest number, False, or the
+        label that says so, such as "no" or "placebo". Other labels get a warning.
     treated : optional
-        The value that means treated. By default the larger number, True, or the label that says
-        so, such as "yes" or the one beside "placebo". Other labels get a warning.
+        The other of two arms or, among more, the one that "att" averages over.
+    event : optional
+        The label of the outcome that counts as 1. By default the one that says so, such as "yes".
+    by : array or Series, optional
+        A label for each row, to get an effect in each subgroup. It is adjusted for as well.
+    missing_outcome : {"raise", "weight"}
+        Refuse missing outcomes, or take them to be missing at random given the covariates and
+        the arm. Their rows then count in the population, and get a weight of 0.
     outcome_model : scikit-learn regressor, optional
-        Copied, and fitted on each arm's encoded covariates in five folds. The default is a ridge
-        regression on the features that the weights balance.
+        Copied, and fitted on each arm's encoded covariates in five folds, in place of the default.
     sample_weight, groups, balance, estimator, cross_fit, clip, temper
         As in `stabilized_weights`.
     missing, identifiers, random_state
@@ -94,7 +99,7 @@ def treatment_effect(
 
     Returns
     -------
-    Estimate
+    Effect
 
     Warns
     -----
@@ -111,106 +116,90 @@ def treatment_effect(
     >>> round(effect.unadjusted), round(effect.estimate)
     (2, 1)
     """
-    weighting = Weighting(estimator, cross_fit, clip, temper, balance, BESIDE_A_REGRESSION)
+    weighting = Weighting(estimator, cross_fit, clip, temper, balance)
     check_choice("estimand", estimand, POPULATIONS)
+    check_choice("scale", scale, SCALES)
+    check_choice("missing_outcome", missing_outcome, ("raise", "weight"))
     check_outcome_model(outcome_model)
-    outcomes = numeric_column("outcome", outcome)
-    check_same_rows({"treatment": treatment, "outcome": outcome, "covariates": covariates})
-    indicator, *names = treated_rows(treatment, treated)
-    with gathering() as messages:
+    check_same_rows(
+        {"treatment": treatment, "outcome": outcome, "covariates": covariates, "by": by}
+    )
+    arms = Labels.read("treatment", treatment)
+    chosen, base = compared_arms(arms, treated, reference)
+    if (over := {"att": chosen, "atc": base}.get(estimand, estimand)) is None:
+        raise ValueError("With more than two arms, name the one to average over with treated=.")
+    values, counted = outcome_numbers(outcome, event, missing_outcome == "weight")
+    _check_scale(scale, values)
+    subgroups = None if by is None else Labels.read("by", by)
+    with gathering() as early:
         study = Study.encode(
-            indicator.to_numpy(),
+            treatment,
             covariates,
             missing=missing,
             identifiers=identifiers,
             sample_weight=sample_weight,
             groups=groups,
-            outcome=outcomes,
+            outcome=values,
             max_columns=column_limit(estimator),
+            arms=(arms.codes, arms.names),
+            beside=None if subgroups is None else subgroups.codes,
         )
-    study, outcomes = replace(study, arm_names=names[::-1]), outcomes[study.covariates.kept]
-    _check_arms(study, cross_fit)
-    rng, sample = make_generator(random_state), study.sample
-    features = Regressors.of(Features.fit([sample], rng), sample)
-    fitted, population = weigh_arms(study, weighting, estimand, features, rng)
-    shares, signed = population / population.sum(), _signed_shares(study, fitted.weights)
-    (untreated, with_treatment), bridge = _predictions(
-        study, outcomes, features, (shares, signed), outcome_model, rng
+    kept = study.covariates.kept
+    values, codes = values[kept], None if subgroups is None else subgroups.codes[kept]
+    check_cells(study, values, cross_fit, subgroups)
+    rng = make_generator(random_state)
+    fit = ArmMeans.fit(study, values, weighting, outcome_model, rng, over=over, subgroups=codes)
+
+    averages = [[fit.engine.estimate(mean) for mean in row] for row in fit.means]
+    others = [arm for arm in range(len(averages)) if arm != base]
+    cells = [(arm, j) for arm in others for j in range(len(averages[0]))]
+    contrasts = [Contrast(averages[arm][j], averages[base][j], scale) for arm, j in cells]
+    pairs = [(fit.means[arm][j], fit.means[base][j]) for arm, j in cells]
+    shifts = [
+        (fit.moved(first) - fit.moved(second), Contrast(each.first, each.second).error)
+        for each, (first, second) in zip(contrasts, pairs, strict=True)
+    ]
+    found = review_study(study, fit.weights)._with(
+        *early,
+        *_thin_subgroups(fit, study, subgroups),
+        *outcome_from_covariates(study.encoder, study.sample.rows, values),
+        *moved_by_adjustments(fit.weights.adjustments, shifts),
     )
-    residuals = outcomes - np.where(study.members[1], with_treatment, untreated)
-    effects, correction = with_treatment - untreated, float(signed @ residuals)
-    arm_means = np.bincount(study.members[1], np.abs(signed) * residuals)[study.arms]
-    influence = (signed + bridge.leverage) * (residuals - arm_means)
-    influence += shares * (effects - shares @ effects)
-    error, freedom = sampling_error(influence, sample.groups)
-    error = (error**2 + bridge.squared_bias) ** 0.5
-    shift = correction - float(_signed_shares(study, fitted.unadjusted) @ residuals)
-    found = review_study(study, fitted)
-    messages += restated_outcome(study, outcomes) + found.findings
-    messages += moved_by_adjustments(fitted, shift, error)
-    warn(messages)
-    reach = np.ptp(outcome_limits(outcomes))
-    treatment_name, outcome_name = (
-        short_name(column_label(*pair)) for pair in ((treatment, "treatment"), (outcome, "outcome"))
-    )
-    return Estimate(
-        estimate=float(np.clip(shares @ effects + correction, -reach, reach)),
-        standard_error=error,
-        unadjusted=float(_signed_shares(study, sample.weights) @ outcomes),
-        weights=study.covariates.for_every_row(fitted.weights),
-        diagnosis=replace(found, findings=tuple(messages)),
-        description=f"Effect on {outcome_name} of {treatment_name} = {short_name(names[0])} "
-        f"against {short_name(names[1])}, {POPULATIONS[estimand]}",
-        _freedom=freedom,
-        _limits=(-reach, reach),
+    warn(found.findings)
+    name = short_name(column_label(outcome, "outcome")) + f" = {counted}" * (counted is not None)
+    which = f" = {short_name(arms.names[others[0]])}" * (len(others) == 1)
+    measure = f", as {'an odds' if 'odds' in scale else 'a'} ratio" * (scale != "difference")
+    arm_index = arms.values.rename(column_label(treatment, "arm"))
+    index = subgroups.values.rename(column_label(by, "subgroup")) if subgroups else None
+    return Effect(
+        study.covariates.for_every_row(fit.weights.weights),
+        found,
+        f"Effect on {name} of {short_name(column_label(treatment, 'treatment'))}{which} against "
+        f"{short_name(arms.names[base])}, {POPULATIONS[estimand]}{measure}",
+        _index=labelled(arm_index[others], index),
+        _quantities=tuple(contrasts),
+        _means=tuple(average for row in averages for average in row),
+        _mean_index=labelled(arm_index, index),
+        _n_subgroups=len(averages[0]),
+        _exposed={
+            c: Exposed.of(fit.engine, *pair) for c, pair in zip(contrasts, pairs, strict=True)
+        },
     )
 
 
-def _check_arms(study: Study, cross_fit: int | None) -> None:
-    groups = study.sample.groups
-    for name, arm in zip(study.arm_names, study.members, strict=True):
-        role = f"the arm with the treatment {quoted(name)}"
-        check_row_count(role, int(arm.sum()), rows_needed(cross_fit))
-        if groups is not None and (n_groups := len(np.unique(groups[arm]))) < MIN_GROUPS:
-            raise ValueError(
-                f"Too few groups: {role} has {n_groups}; at least {MIN_GROUPS} needed."
-            )
+def _check_scale(scale: str, values: Floats) -> None:
+    if scale == "odds_ratio" and ((values < 0) | (values > 1)).any():
+        raise ValueError("An odds ratio needs an outcome from 0 to 1, or one with two labels.")
+    if scale == "ratio" and (values < 0).any():
+        raise ValueError("A ratio needs an outcome that is never negative. Use the difference.")
 
 
-def _signed_shares(study: Study, weights: Floats) -> Floats:
-    """Return weights that add up to 1 over the treated, and to −1 over the others."""
-    untreated, treated = study.members
-    return weights / np.where(treated, weights @ treated, -weights @ untreated)
-
-
-def _predictions(
-    study: Study,
-    outcomes: Floats,
-    features: Regressors,
-    shares: tuple[Floats, Floats],
-    model: BaseEstimator | None,
-    rng: np.random.Generator,
-) -> tuple[list[Floats], Extrapolation]:
-    """Predict each row's outcome in either arm, by fits that have not seen the row.
-
-    `shares` are each row's of the population, and its signed one of its arm.
-    """
+def _thin_subgroups(fit: ArmMeans, study: Study, subgroups: Labels | None) -> Iterator[Finding]:
+    """The arms can overlap well as a whole, and not within one subgroup."""
     sample = study.sample
-    folds = fold_numbers(
-        sample, RIDGE_FOLDS if model is None else MODEL_FOLDS, rng, study.treatment[:, 0]
-    )
-    if model is None:
-        share = np.average(study.treatment[:, 0], weights=sample.weights)
-        slopes = features.slopes_of_selection(study.treatment[:, 0], sample, folds)
-        features = features.with_selection(slopes, sample)
-        regression = features.regress(outcomes, sample, folds, study.treatment - share, 1)
-        features, ridge = regression.regressors, regression.ridge
-        arms = [features.design(np.full((len(sample), 1), arm - share), 1).matrix for arm in (0, 1)]
-        wanted = shares[0].astype(np.float32) @ (arms[1] - arms[0])
-        bridge = Extrapolation.across(ridge, wanted, shares[1])
-        return [ridge.predict_held_out(matrix) for matrix in arms], bridge
-    predictions: list[Floats] = [np.empty(len(sample)), np.empty(len(sample))]
-    for predicted, arm in zip(predictions, study.members, strict=True):
-        for copy, unseen in fits_by_fold(model, sample, outcomes, folds, rng, among=arm):
-            predicted[unseen] = np.ravel(copy.predict(sample.rows[unseen]))
-    return predictions, Extrapolation()
+    for arm, row in zip(study.arm_names, fit.means if subgroups else (), strict=False):
+        for name, mean in zip(subgroups.names if subgroups else (), row, strict=True):
+            both = mean.weights, sample.weights * mean.seen
+            sizes = (effective_sample_size(weights, sample.groups) for weights in both)
+            rows = f"{mean.seen.sum():,} rows given {quoted(arm)} in the subgroup {quoted(name)}"
+            yield from uneven_weights(rows, next(sizes), next(sizes))

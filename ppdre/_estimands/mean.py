@@ -1,46 +1,44 @@
 """The mean, in a target population, of something measured on the source alone."""
 
-from dataclasses import replace
+from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from .._core.checks import make_generator
-from .._core.samples import Sample, SamplePair
-from .._core.types import Floats, Groups, Seed, Table
-from .._inference.estimate import Estimate, moved_by_adjustments, outcome_limits, sampling_error
-from .._inference.outcome import (
-    MODEL_FOLDS,
-    RIDGE_FOLDS,
-    Extrapolation,
-    check_outcome_model,
-    fits_by_fold,
-    fold_numbers,
-)
-from .._inference.regressors import Regressors
+from .._core.checks import check_choice, make_generator
+from .._core.types import Groups, Seed, Table
+from .._inference.estimate import Estimate
+from .._inference.own_model import check_outcome_model
 from .._tables.encoding.alignment import check_same_rows
-from .._weights.balancing import BESIDE_A_REGRESSION
-from .._weights.diagnosis import Diagnosis, short_name
-from .._weights.features import MEASURED_ROWS, Features, chunks
+from .._tables.encoding.problems import quoted
+from .._weights.calibration import Calibration
+from .._weights.diagnosis import short_name
 from .._weights.findings import gathering, warn
 from .._weights.fitting import column_limit
-from .._weights.importance import fit_importance, review_importance
-from .._weights.inputs import TwoSamples
-from .._weights.single_columns import column_label, numeric_column
-from .._weights.weighting import Balance, FittedWeights, Weighting
-from ..interface import RatioEstimator
+from .._weights.importance import fit_importance
+from .._weights.inputs import Rows, TwoSamples, check_row_count
+from .._weights.margins import Margins
+from .._weights.weighting import Balance, Weighting
+from ..interface import MIN_ROWS, RatioEstimator
+from .calibrated import MarginTarget, are_margins
+from .columns import Measured, index_of
+from .subgroups import Subgroups
+from .toward import SampleTarget
 
 
 def target_mean(
     values: Table,
     source: Table,
-    target: Table,
+    target: Table | Margins,
     *,
+    by: Table | str | tuple[Table, Table] | None = None,
+    missing_outcome: str = "raise",
     outcome_model: BaseEstimator | None = None,
     source_weight: ArrayLike | None = None,
     target_weight: ArrayLike | None = None,
-    groups: Groups | None = None,
+    groups: Groups | ArrayLike | None = None,
+    bounds: tuple[float, float] | None = None,
     balance: Balance = True,
     estimator: RatioEstimator | None = None,
     cross_fit: int | None = None,
@@ -58,14 +56,23 @@ def target_mean(
 
     Parameters
     ----------
-    values : array or Series
-        One number for each row of `source`: a survey's answers, or a model's losses on rows that
-        it was not trained on.
-    source, target : array or DataFrame
-        Two samples of the same columns.
+    values : array, Series or DataFrame
+        One column or several, with a row for each of `source`: a survey's answers, or a model's
+        losses on rows that it was not trained on. A column of labels gets each label's share.
+    source : array or DataFrame
+        The sample.
+    target : array, DataFrame or margins
+        A sample of the same columns, or margins as `calibration_weights` takes them. With margins
+        the estimate is the raked mean, and its error allows for the raking.
+    by : column name, array or pair of arrays, optional
+        Subgroups: a column of the source, a label for each of its rows, or a pair of labels for
+        both samples. Where the target has them too, each subgroup is balanced by itself.
+    missing_outcome : {"raise", "weight"}
+        Refuse missing values, or take them to be missing at random given the columns.
     outcome_model : scikit-learn regressor, optional
-        Copied, and fitted on the encoded columns in five folds. The default is a ridge regression
-        on the features that the weights balance.
+        Copied, and fitted on the encoded columns in five folds, in place of the default.
+    bounds : (low, high), optional
+        With margins, as in `calibration_weights`. `groups` is then one array.
     source_weight, target_weight, groups, balance, estimator, cross_fit, clip, temper
         As in `importance_weights`.
     missing, identifiers, random_state
@@ -89,113 +96,61 @@ def target_mean(
     >>> low < 1 < high
     True
     """
-    weighting = Weighting(estimator, cross_fit, clip, temper, balance, BESIDE_A_REGRESSION)
+    weighting = Weighting(estimator, cross_fit, clip, temper, balance)
+    check_choice("missing_outcome", missing_outcome, ("raise", "weight"))
     check_outcome_model(outcome_model)
-    numbers = numeric_column("values", values)
     check_same_rows({"values": values, "source": source})
-    with gathering() as messages:
-        samples = TwoSamples.encode(
-            source,
-            target,
-            missing=missing,
-            identifiers=identifiers,
-            source_weight=source_weight,
-            target_weight=target_weight,
-            groups=groups,
-            max_columns=column_limit(estimator),
+    columns = list(Measured.read_all(values, missing_outcome == "weight"))
+    toward: MarginTarget | SampleTarget
+    if are_margins(target, source):
+        if weighting != Weighting() or outcome_model is not None or target_weight is not None:
+            raise ValueError("Only source_weight, groups and bounds set the weights for margins.")
+        calibration = Calibration.of(source, cast(Margins, target), source_weight, bounds, groups)
+        rows, toward = calibration.rows, MarginTarget(calibration)
+        subgroups = None if by is None else Subgroups.read(by, [source], [rows])
+        _check_counts(columns, rows, subgroups)
+    else:
+        if bounds is not None:
+            raise ValueError("bounds applies to margins. With a target sample, use clip.")
+        with gathering() as early:
+            samples = TwoSamples.encode(
+                source,
+                target,
+                missing=missing,
+                identifiers=identifiers,
+                source_weight=source_weight,
+                target_weight=target_weight,
+                groups=cast(Groups | None, groups),
+                max_columns=column_limit(estimator),
+            )
+        rows, rng = samples.source, make_generator(random_state)
+        both = [rows, samples.target]
+        subgroups = None if by is None else Subgroups.read(by, [source, target], both)
+        _check_counts(columns, rows, subgroups)
+        fitted = fit_importance(samples, weighting, rng)
+        toward = SampleTarget(samples, fitted, outcome_model, rng, subgroups, tuple(early))
+    means = [mean for column in columns for mean in column.means(toward, rows, subgroups)]
+    # One column's weights leave out its missing rows. Several columns share those of all rows.
+    alone = len(columns) == 1
+    weights = toward.weights(columns[0].values[0, rows.kept] if alone else rows.sample.weights)
+    found = toward.diagnosis(weights)
+    warn(found.findings)
+    name = columns[0].name if alone and columns[0].name != "values" else "the values"
+    return Estimate(
+        rows.for_every_row(weights),
+        found,
+        f"Mean of {short_name(str(name))} in the target",
+        _index=index_of(columns, subgroups),
+        _quantities=tuple(means),
+    )
+
+
+def _check_counts(columns: list[Measured], rows: Rows, subgroups: Subgroups | None) -> None:
+    for column in columns:
+        values = column.values[0, rows.kept]
+        role = (
+            f"source, where {quoted(column.name)} is known," if np.isnan(values).any() else "source"
         )
-    rng = make_generator(random_state)
-    fitted = fit_importance(samples, weighting, rng)
-    found = review_importance(samples, fitted)
-    found = replace(found, findings=(*messages, *found.findings))
-    name = short_name(column_label(values, "the values"))
-    result, _ = weighted_mean(name, numbers, samples, fitted, found, outcome_model, rng)
-    warn(result.diagnosis.warnings)
-    return result
-
-
-def weighted_mean(
-    name: str,
-    values: Floats,
-    samples: TwoSamples,
-    fitted: FittedWeights,
-    found: Diagnosis,
-    outcome_model: BaseEstimator | None,
-    rng: np.random.Generator,
-) -> tuple[Estimate, Floats]:
-    """`target_mean`, from weights that are already fitted and diagnosed.
-
-    Also returns each row's part of the sampling error: the target's rows, then the source's.
-    """
-    values, (target, source) = values[samples.source.kept], samples.pair
-    shares = fitted.weights / len(source)
-    at_source, at_target, bridge = _predictions(values, samples, shares, outcome_model, rng)
-    residuals = values - at_source
-    correction, average = shares @ residuals, np.average(at_target, weights=target.weights)
-    influence = np.concatenate(
-        [
-            target.weights * (at_target - average) / len(target),
-            (shares + bridge.leverage) * (residuals - correction),
-        ]
-    )
-    groups = samples.pair.groups
-    error, freedom = sampling_error(influence, None if groups is None else np.concatenate(groups))
-    error = (error**2 + bridge.squared_bias) ** 0.5
-    shift = float(correction - np.average(residuals, weights=fitted.unadjusted))
-    limits = outcome_limits(values)
-    estimate = Estimate(
-        estimate=float(np.clip(average + correction, *limits)),
-        standard_error=error,
-        unadjusted=float(np.average(values, weights=source.weights)),
-        weights=samples.source.for_every_row(fitted.weights),
-        diagnosis=replace(
-            found, findings=found.findings + moved_by_adjustments(fitted, shift, error)
-        ),
-        description=f"Mean of {name} in the target",
-        _freedom=freedom,
-        _limits=limits,
-    )
-    return estimate, influence
-
-
-def _predictions(
-    values: Floats,
-    samples: TwoSamples,
-    shares: Floats,
-    model: BaseEstimator | None,
-    rng: np.random.Generator,
-) -> tuple[Floats, Floats, Extrapolation]:
-    """Predict each source row by the fold that has not seen it, and the target by all of them."""
-    target, source = samples.pair
-    if model is None:
-        features = Features.fit([source, target], rng)
-        folds = fold_numbers(source, RIDGE_FOLDS, rng)
-        slopes = _slopes_of_selection(features, samples.pair, rng)
-        regressors = Regressors.of(features, source).with_selection(slopes, source)
-        regression = regressors.regress(values, source, folds)
-        ridge = regression.ridge
-        at_target, wanted = np.empty(len(target)), np.zeros(len(ridge.coefficients))
-        for chunk in chunks(len(target)):
-            part = regression.design_at(target.rows[chunk])
-            at_target[chunk] = part @ ridge.held_out.mean(axis=0)
-            wanted += target.weights[chunk] @ part / len(target)
-        bridge = Extrapolation.across(ridge, wanted, shares)
-        return ridge.predict_held_out(ridge.matrix), at_target, bridge
-    at_source, at_target = np.empty(len(source)), np.zeros(len(target))
-    folds = fold_numbers(source, MODEL_FOLDS, rng)
-    for copy, unseen in fits_by_fold(model, source, values, folds, rng):
-        at_source[unseen] = np.ravel(copy.predict(source.rows[unseen]))
-        at_target += np.ravel(copy.predict(target.rows)) / MODEL_FOLDS
-    return at_source, at_target, Extrapolation()
-
-
-def _slopes_of_selection(features: Features, pair: SamplePair, rng: np.random.Generator) -> Floats:
-    pair = pair.subsample(MEASURED_ROWS, rng)
-    both = Sample(
-        np.vstack([sample.rows for sample in pair]),
-        np.concatenate([sample.weights for sample in pair]),
-        None if pair.groups is None else np.concatenate(pair.groups),
-    )
-    in_target = np.repeat([1.0, 0.0], [len(sample) for sample in pair])
-    folds = fold_numbers(both, RIDGE_FOLDS, rng, in_target)
-    return Regressors.of(features, both).slopes_of_selection(in_target, both, folds)
+        check_row_count(role, int(np.sum(~np.isnan(values))), MIN_ROWS)
+        if subgroups is not None:
+            subgroups.check(values)

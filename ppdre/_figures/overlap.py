@@ -2,14 +2,12 @@
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter
+from matplotlib.ticker import FuncFormatter, MaxNLocator
 from numpy.typing import NDArray
 
-from .._core.types import Floats
+from .._core.types import Floats, Integers
 from .._weights.diagnosis import short_name
 from .style import BLUE, GREY, ORANGE
-
-DRAWN_POINTS = 1000
 
 
 def chances_by_arm(
@@ -29,11 +27,15 @@ def chances_by_arm(
     ax.plot([], [], color="black", linewidth=1.5, label="weighted")
     ax.axhline(0, color=GREY, linewidth=0.8)
     ax.yaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{abs(100 * share):.3g}%"))
-    ax.set(xlabel="chance of treatment", ylabel="share of the arm", xlim=(0, 1))
+    ax.set_xlabel(f"chance of {short_name(names[1])}", parse_math=False)
+    ax.set(ylabel="share of the arm", xlim=(0, 1))
     for text in ax.legend(frameon=False).get_texts():
         text.set_parse_math(False)
 
 
-def doses_against_expected(doses: Floats, expected: Floats, *, ax: Axes) -> None:
-    ax.plot(expected[:DRAWN_POINTS], doses[:DRAWN_POINTS], ".", color=BLUE, alpha=0.35)
+def doses_against_expected(doses: Floats | Integers, expected: Floats, *, ax: Axes) -> None:
+    """Draw counts on a round grid, as single points would show single people's doses."""
+    ranges = (np.quantile(values, [0.01, 0.99]) for values in (expected, doses))
+    bins = [MaxNLocator(20).tick_values(*each) for each in ranges]
+    ax.hist2d(expected, doses, bins, cmap="Blues", cmin=1, vmin=0)
     ax.set(xlabel="dose expected from the covariates", ylabel="dose")

@@ -1,182 +1,143 @@
-"""The features of the default regression of an outcome."""
+"""The features of the default regression, and their design with a treatment."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from enum import IntEnum
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.utils.extmath import randomized_svd
 
 from .._core.samples import Sample
 from .._core.types import Floats, Integers
 from .._weights.features import Features, Kind
 from .ridge import FLAT, FLAT_VARIANCE, Design, Ridge
-from .varying_slopes import VaryingSlopes
 
-MAX_PRODUCTS = 400  # of a treatment with the covariates
-# Blocks after those of the features' kinds.
-LINK, VARYING_SLOPE, EXPECTED_DOSE, SHAPE, PRODUCT = range(len(Kind), len(Kind) + 5)
-N_BLOCKS = 2 * PRODUCT
-# The prior slope along the selection, in standard deviations of both. The data overrule it, unless
-# the samples hardly overlap: a flat prior would then extrapolate noise.
-SELECTION_SLOPE = 0.5
+
+class Block(IntEnum):
+    """Each has a penalty of its own, as has each `Kind` and each product with a treatment."""
+
+    LINK = len(Kind)
+    VARYING_SLOPE = len(Kind) + 1
+    INTERACTION = len(Kind) + 2
+    EXPECTED_DOSE = len(Kind) + 3
+    SHAPE = len(Kind) + 4
+
+
+N_BLOCKS = len(Kind) + len(Block)
+
+
+@dataclass(frozen=True)
+class Exposure:
+    """Centred functions of a treatment. The first `n_modified` may interact with the features."""
+
+    shapes: Floats
+    blocks: Integers = field(default_factory=lambda: np.empty(0, int))
+    n_modified: int = 0
 
 
 @dataclass(frozen=True)
 class Regressors:
-    """A sample's features, less their `mean`. `modifiers` may interact with a treatment.
+    """A sample's centred features. `modifiers` are those that may interact with a treatment."""
 
-    `selection` holds the slopes of a combination of the features, which follows them in `matrix`.
-    """
-
+    sample: Sample
     features: Features
     matrix: Floats
-    mean: Floats
     blocks: Integers
     parts: Integers
     modifiers: Integers
-    selection: Floats | None = None
 
     @classmethod
-    def of(cls, features: Features, sample: Sample) -> Self:
-        kinds, parts = features.kinds, features.columns
+    def of(cls, features: Features, sample: Sample, max_columns: int = 800) -> Self:
+        """Of more than `max_columns`, that many principal components stand in."""
+        kinds, parts, coarse = features.kinds, features.columns, features.coarse
         bumps = kinds == Kind.BUMP
         parts[bumps] = np.log2(4 + np.arange(bumps.sum()))  # octaves, from broad to fine
+        matrix, n_columns = features.matrix(sample.rows), sample.rows.shape[1]
+        if n_columns > max_columns:
+            some = matrix[:: 1 + len(matrix) // 5000, :n_columns]
+            axes = randomized_svd(some, min(max_columns, len(some)), n_iter=1, random_state=0)[2]
+            matrix = np.hstack([matrix[:, :n_columns] @ axes.T[:, ::-1], matrix[:, n_columns:]])
+            kept = slice(n_columns - len(axes), None)
+            kinds, parts, coarse = kinds[kept], parts[kept], coarse[kept]
+            parts[: len(axes)] = np.log2(4 + np.arange(len(axes)))[::-1]
         none = np.empty(0, int)
-        matrix, mean = np.empty((len(sample), 0), np.float32), np.empty(0, np.float32)
-        empty = cls(features, matrix, mean, none, none, none)
-        return empty._extended(features.matrix(sample.rows), sample, kinds, parts, features.coarse)
+        empty = cls(sample, features, matrix[:, :0], none, none, none)
+        return empty.extended(matrix, kinds, parts, coarse)
 
-    def design(self, shapes: Floats | None = None, n_modified: int = 0) -> Design:
-        """Return the design [1, shapes, features, the first shapes times the modifiers].
-
-        `shapes` are functions of a treatment. The first is not shrunk.
-        """
-        shapes = np.empty((len(self.matrix), 0)) if shapes is None else shapes
-        shapes, modifiers = shapes.astype(np.float32), self.modifiers_of(n_modified)
+    def design(self, exposure: Exposure | None = None) -> Design:
+        """Return the design [1, shapes, features, the first shapes times the modifiers]."""
+        exposure = exposure or Exposure(self.matrix[:, :0])
+        shapes, n_modified = exposure.shapes.astype(np.float32), exposure.n_modified
+        modifiers = self.modifiers_of(n_modified)
         products = [shape[:, None] * self.matrix[:, modifiers] for shape in shapes.T[:n_modified]]
         matrix = np.hstack([np.ones((len(shapes), 1), np.float32), shapes, self.matrix, *products])
-        own = np.where(np.arange(1 + shapes.shape[1]) < 2, FLAT, SHAPE)
+        own = np.append(FLAT, exposure.blocks)
         blocks = np.concatenate(
-            [own, self.blocks, *[PRODUCT + self.blocks[modifiers]] * n_modified]
+            [own, self.blocks, *[N_BLOCKS + self.blocks[modifiers]] * n_modified]
         )
         parts = np.concatenate([0 * own, self.parts, *[self.parts[modifiers]] * n_modified])
-        return Design(matrix, blocks, parts * (N_BLOCKS + 1) + blocks)
+        return Design(matrix, blocks, parts * (2 * N_BLOCKS + 1) + blocks)
 
-    def modifiers_of(self, n_modified: int) -> Integers:
-        return self.modifiers[-(MAX_PRODUCTS // max(n_modified, 1)) :]
+    def modifiers_of(self, n_modified: int, max_products: int = 400) -> Integers:
+        return self.modifiers[-(max_products // n_modified) :] if n_modified else self.modifiers[:0]
 
-    def regress(
-        self,
-        outcomes: Floats,
-        sample: Sample,
-        folds: Integers,
-        shapes: Floats | None = None,
-        n_modified: int = 0,
-    ) -> "Regression":
-        """Fit the outcomes, and fit them again if the residuals show slopes that vary."""
-        linked, link = self._with_link(outcomes, sample, folds, shapes)
-        ridge = Ridge.fit(linked.design(shapes, n_modified), outcomes, sample, folds)
-        residuals = outcomes - ridge.predict_held_out(ridge.matrix)
-        varying = VaryingSlopes.left_in(sample.weights * residuals, self.features, self.matrix)
-        if len(varying.parts):
-            del ridge  # its design is as large as the next
-            added = varying.at(self.matrix, self.mean)
-            linked = linked._extended(added, sample, VARYING_SLOPE, varying.parts, False)
-            ridge = Ridge.fit(linked.design(shapes, n_modified), outcomes, sample, folds)
-        return Regression(linked, ridge, link, varying)
-
-    def _with_link(
-        self, outcomes: Floats, sample: Sample, folds: Integers, shapes: Floats | None
-    ) -> tuple[Self, "Link"]:
+    def with_link(self, outcomes: Floats, folds: Integers, exposure: Exposure) -> Self:
         """Add curves of a linear prediction, which follow prices, counts and chances."""
         kept = slice(np.count_nonzero(self.blocks == Kind.COLUMN))
         columns = replace(
-            self,
-            matrix=self.matrix[:, kept],
-            blocks=self.blocks[kept],
-            parts=self.parts[kept],
-            modifiers=self.modifiers[:0],
+            self, matrix=self.matrix[:, kept], blocks=self.blocks[kept], parts=self.parts[kept]
         )
-        slopes = Ridge.fit(columns.design(shapes), outcomes, sample, folds).held_out[
-            :, -kept.stop :
-        ]
-        index = np.sum(columns.matrix * slopes[folds], axis=1, keepdims=True)
+        design = columns.design(replace(exposure, n_modified=0))
+        slopes = Ridge.fit(design, outcomes, self.sample, folds).held_out[:, -kept.stop :]
+        index = np.take_along_axis(columns.matrix @ slopes.T.astype(np.float32), folds[:, None], 1)
         # Ranks of the folds' own predictions would tell the folds apart where rows tie.
-        pooled = columns.matrix @ slopes.mean(axis=0)[:, None]
-        curves = Features.fit([Sample.unweighted(pooled)], np.random.default_rng(0))
-        added = curves.matrix(index)[:, 1:]
-        return self._extended(added, sample, LINK, 0, False), Link(slopes.mean(axis=0), curves)
+        pooled = columns.matrix @ slopes.mean(axis=0)[:, None].astype(np.float32)
+        seen = Sample.unweighted(pooled[~np.isnan(outcomes)])
+        curves = Features.fit([seen], np.random.default_rng(0))
+        return self.extended(curves.matrix(index)[:, 1:], Block.LINK, 0, False)
 
-    def with_expected_dose(self, doses: Floats, sample: Sample, folds: Integers) -> Self:
+    def with_expected_dose(self, doses: Floats, folds: Integers) -> Self:
         """Set the confounded direction apart, or shrinkage credits the dose with its effect."""
-        expected = self.matrix @ Ridge.fit(self.design(), doses, sample, folds).coefficients[1:]
-        added = (expected / (expected.std() or 1.0)).astype(np.float32)[:, None]
-        return self._extended(added, sample, EXPECTED_DOSE, 0, True)
+        slopes = Ridge.fit(self.design(), doses, self.sample, folds).coefficients[1:]
+        expected = self.matrix @ slopes.astype(np.float32)
+        added = (expected / (expected.std() or 1.0))[:, None]
+        return self.extended(added, Block.EXPECTED_DOSE, 0, True)
 
-    def slopes_of_selection(self, chosen: Floats, sample: Sample, folds: Integers) -> Floats:
+    def selection(self, chosen: Floats, folds: Integers) -> Floats:
         """Return the combination of the features that best tells which rows are `chosen`.
 
         Its spread is the share of its fit that holds on unseen rows. In a small, wide table it is
         mostly noise, and adjusting for noise only adds variance.
         """
-        ridge = Ridge.fit(self.design(), chosen, sample, folds)
-        slopes, unseen = ridge.coefficients[1:], ridge.predict_held_out(ridge.matrix)
-        centred = chosen - np.average(chosen, weights=sample.weights)
-        total, left, fitted = np.average(
-            np.square([centred, chosen - unseen, self.matrix @ slopes]), 1, sample.weights
-        )
+        ridge = Ridge.fit(self.design(), chosen, self.sample, folds)
+        weights, chosen = ridge.weights, np.nan_to_num(chosen)
+        fit = self.matrix @ ridge.coefficients[1:].astype(np.float32)
+        centred = chosen - np.average(chosen, weights=weights)
+        errors = chosen - ridge.predict_held_out(ridge.matrix)
+        total, left, fitted = np.average(np.square([centred, errors, fit]), 1, weights)
         if min(total - left, fitted) <= 0:
-            return np.zeros(len(slopes), np.float32)
-        return (slopes * min((total - left) / fitted, 1) / fitted**0.5).astype(np.float32)
+            return 0 * fit
+        return fit * np.float32(min((total - left) / fitted, 1) / fitted**0.5)
 
-    def with_selection(self, slopes: Floats, sample: Sample) -> Self:
-        """Add that combination with a penalty of its own, since shrinkage along it is bias."""
-        slopes = slopes * (SELECTION_SLOPE / FLAT_VARIANCE**0.5)
-        extended = self._extended(self.matrix @ slopes[:, None], sample, FLAT, 0, False)
-        return replace(extended, selection=slopes)
+    def with_selections(self, sides: list[Floats], folds: Integers, slope: float = 0.5) -> Self:
+        """Add those combinations almost unshrunk, since shrinkage along them is bias.
 
-    def _extended(
-        self, added: Floats, sample: Sample, blocks: ArrayLike, parts: ArrayLike, modify: ArrayLike
+        The data overrule the prior `slope`, in standard deviations of both, unless the samples
+        hardly overlap. A flat prior would then extrapolate noise.
+        """
+        added = np.column_stack([self.selection(side, folds) for side in sides])
+        return self.extended(added * np.float32(slope / FLAT_VARIANCE**0.5), FLAT, 0, False)
+
+    def extended(
+        self, added: Floats, blocks: ArrayLike, parts: ArrayLike, modify: ArrayLike
     ) -> Self:
-        mean, ones = (
-            sample.weights.astype(np.float32) @ added / len(sample),
-            np.ones(added.shape[1], int),
-        )
+        mean = self.sample.weights.astype(np.float32) @ added / len(added)
+        ones = np.ones(added.shape[1], int)
         return replace(
             self,
-            matrix=np.hstack([self.matrix, added - mean]),
-            mean=np.append(self.mean, mean),
+            matrix=np.hstack([self.matrix, added - mean], dtype=np.float32),
             blocks=np.append(self.blocks, ones * blocks),
             parts=np.append(self.parts, ones * parts),
-            modifiers=np.append(self.modifiers, len(self.mean) + np.flatnonzero(ones * modify)),
+            modifiers=np.append(self.modifiers, len(self.blocks) + np.flatnonzero(ones * modify)),
         )
-
-
-@dataclass(frozen=True)
-class Link:
-    """Curves of a linear function of the standardised columns."""
-
-    slopes: Floats
-    curves: Features
-
-
-@dataclass(frozen=True)
-class Regression:
-    """A ridge regression on `regressors`, which end in the link's curves and the varying slopes."""
-
-    regressors: Regressors
-    ridge: Ridge
-    link: Link
-    varying: VaryingSlopes
-
-    def design_at(self, rows: Floats) -> Floats:
-        """Return the rows of `regressors.design()` for another sample's."""
-        features, mean = self.regressors.features.matrix(rows), self.regressors.mean
-        columns = slice(len(self.link.slopes))
-        index = (features[:, columns] - mean[columns]) @ self.link.slopes
-        curves = self.link.curves.matrix(index[:, None])[:, 1:]
-        added = [curves, self.varying.at(features)]
-        if (slopes := self.regressors.selection) is not None:
-            added.insert(0, features @ slopes[:, None] - mean[: len(slopes)] @ slopes)
-        centred = np.hstack([features, *added]) - mean
-        return np.insert(centred, 0, 1, axis=1)

@@ -1,17 +1,18 @@
 """Ridge regression that learns a penalty for each block of features."""
 
 from dataclasses import dataclass
+from functools import reduce
 from typing import Self
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg import cho_solve, cholesky
 from scipy.linalg.lapack import dtrtri
 
 from .._core.samples import Sample
 from .._core.types import Floats, Integers
 from .._weights.features import chunks
 from .._weights.measures import effective_sample_size
-from .estimate import group_totals
+from .influence import group_totals
 
 N_UPDATES = 8
 # In units of the outcome's variance. The noise floor keeps float32 sums well conditioned.
@@ -50,21 +51,28 @@ class Ridge:
 
     @classmethod
     def fit(cls, design: Design, outcomes: Floats, sample: Sample, folds: Integers) -> Self:
-        centre = np.average(outcomes, weights=sample.weights)
-        scale = np.sqrt(np.average((outcomes - centre) ** 2, weights=sample.weights)) or 1.0
+        """Rows whose outcome is NaN get a weight of 0."""
+        seen = ~np.isnan(outcomes)
+        weights, outcomes = (
+            sample.weights * seen / sample.weights[seen].mean(),
+            np.nan_to_num(outcomes),
+        )
+        centre = np.average(outcomes, weights=weights)
+        scale = np.sqrt(np.average((outcomes - centre) ** 2, weights=weights)) or 1.0
         standard = (outcomes - centre) / scale
-        sums = [
-            _moments(design.matrix, standard, sample.weights, np.flatnonzero(folds == fold))
-            for fold in range(folds.max() + 1)
-        ]
-        total = np.sum(sums, axis=0)
-        penalties, noise = _penalties(total, design, _independent_rows(standard, sample))
-        fits = np.array([_solve(part, penalties)[0] for part in (total, *(total - sums))]) * scale
+        members = (np.flatnonzero(seen & (folds == fold)) for fold in range(folds.max() + 1))
+        sums = [_moments(design.matrix, standard, weights, rows) for rows in members]
+        total = reduce(np.add, sums)
+        penalties, noise = _penalties(
+            total, design, _independent_rows(standard, weights, sample.groups)
+        )
+        whole, factor = _solve(total, penalties)
+        fits = scale * np.array([whole, *(_solve(total - part, penalties)[0] for part in sums)])
         fits[:, 0] += centre
-        root = _inverse_root(_solve(total, penalties)[1])
+        root = _inverse_root(factor)
         return cls(
             design.matrix,
-            sample.weights,
+            weights,
             fits[0],
             fits[1:],
             folds,
@@ -73,10 +81,15 @@ class Ridge:
             noise * scale**2,
         )
 
-    def predict_held_out(self, matrix: Floats) -> Floats:
-        """Predict at features of the fitted rows, each by the fit that has not seen it."""
-        parts = (np.sum(matrix[c] * self.held_out[self.folds[c]], 1) for c in chunks(len(matrix)))
-        return np.concatenate(list(parts))
+    def predict_held_out(self, matrix: Floats, to_design: Floats | None = None) -> Floats:
+        """Predict each row by the fit that has not seen it, at its row of the design.
+
+        That is the row of `matrix`, or else [1, that row] times `to_design`.
+        """
+        fits = self.held_out.T if to_design is None else to_design @ self.held_out.T
+        # The intercept may be too large for float32.
+        every = fits[0] + matrix[:, to_design is None :] @ fits[1:].astype(np.float32)
+        return np.take_along_axis(every, self.folds[:, None], axis=1)[:, 0]
 
     def leverage(self, combinations: Floats) -> Floats:
         """Return how much each row's outcome moves `coefficients @ combinations`."""
@@ -84,9 +97,8 @@ class Ridge:
         return (self.weights * through.T).T
 
     def shrinkage(self, combinations: Floats) -> Floats:
-        """Return the expected square of the bias that the penalties give that product."""
-        pull = (self.inverse @ combinations).T
-        return self.noise * (pull * self.penalties) @ pull.T
+        """Return independent terms of the bias that the penalties give that product."""
+        return np.sqrt(self.noise * self.penalties) * (self.inverse @ combinations).T
 
 
 def _moments(matrix: Floats, outcomes: Floats, weights: Floats, rows: Integers) -> Floats:
@@ -98,19 +110,21 @@ def _moments(matrix: Floats, outcomes: Floats, weights: Floats, rows: Integers) 
     return total
 
 
-def _independent_rows(standard: Floats, sample: Sample) -> float:
-    terms = sample.weights * standard
-    effect = np.sum(group_totals(terms, sample.groups) ** 2) / (np.sum(terms**2) or 1.0)
-    return effective_sample_size(sample.weights) / max(float(effect), 1.0)
+def _independent_rows(standard: Floats, weights: Floats, groups: Integers | None) -> float:
+    terms = weights * standard
+    effect = np.sum(group_totals(terms, groups) ** 2) / (np.sum(terms**2) or 1.0)
+    return effective_sample_size(weights) / max(float(effect), 1.0)
 
 
 def _solve(moments: Floats, penalties: Floats) -> tuple[Floats, Floats]:
-    factor = cho_factor(moments[:-1, :-1] + np.diag(penalties), lower=True, check_finite=False)
-    return cho_solve(factor, moments[:-1, -1], check_finite=False), factor[0]
+    gram = moments[:-1, :-1].copy()
+    gram[np.diag_indices_from(gram)] += penalties
+    factor = cholesky(gram.T, lower=True, overwrite_a=True, check_finite=False)
+    return cho_solve((factor, True), moments[:-1, -1], check_finite=False), factor
 
 
 def _inverse_root(factor: Floats) -> Floats:
-    return np.tril(dtrtri(factor, lower=1)[0])
+    return dtrtri(factor, lower=1, overwrite_c=1)[0]
 
 
 def _penalties(moments: Floats, design: Design, n_rows: float) -> tuple[Floats, float]:
@@ -122,7 +136,8 @@ def _penalties(moments: Floats, design: Design, n_rows: float) -> tuple[Floats, 
     for update in range(N_UPDATES):
         penalties = noise / variances
         coefficients, factor = _solve(moments, penalties)
-        freedom = np.clip(1 - penalties * np.sum(_inverse_root(factor) ** 2, axis=0), 0, 1)
+        root = _inverse_root(factor)
+        freedom = np.clip(1 - penalties * np.einsum("ij,ij->j", root, root), 0, 1)
         residual = np.append(-coefficients, 1)
         left = max(n_rows - freedom.sum(), n_rows / 10)
         noise = max(residual @ moments @ residual / left, MIN_NOISE)

@@ -1,4 +1,4 @@
-"""The page of an effect or a curve: the answer, then its balance and its overlap."""
+"""The page of an effect or a curve: the answer, then its sensitivity, balance and overlap."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -10,51 +10,80 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
 from .._core.types import Floats, Integers
+from .._estimands.contrasts import Effect
 from .._estimands.curve import DoseResponse
+from .._estimands.labels import Labels
 from .._figures.curves import dose_response
 from .._figures.overlap import chances_by_arm, doses_against_expected
+from .._figures.sensitivity import sensitivity
 from .._figures.weights import balance
 from .._figures.weights import weights as plot_weights
-from .._inference.estimate import Estimate, rounded
-from .._inference.outcome import MODEL_FOLDS, fold_numbers
-from .._weights.features import Features
+from .._inference.estimate import as_text, pvalue_text, rounded
+from .._inference.folds import fold_numbers
+from .._inference.regressors import Regressors
+from .._weights.diagnosis import Diagnosis, most_imbalanced, short_name
 from .._weights.study import Study
 from . import frame
 
-DRAWN_ROWS = 20_000
 SHOWN_COLUMNS = 20
-PENALTY = 4.0  # on features that are scaled to share one
 
 
 @dataclass(frozen=True)
 class Overlap:
-    """Some `rows`, their treatments, and what a model that has not seen them expects."""
+    """Some `rows`, their treatments, and what a model that has not seen them expects.
+
+    With `arms`, `given` numbers them, and `expected` has a column of chances for each.
+    """
 
     rows: Integers
-    given: Floats
+    given: Floats | Integers
     expected: Floats
+    arms: list[str]
 
     @classmethod
-    def measure(cls, treatment: pd.Series, covariates: pd.DataFrame, **options: Any) -> Self:
-        study, rng = Study.encode(treatment, covariates, **options), np.random.default_rng(0)
-        given, binary = study.treatment[:, 0], len(study.members) == 2
+    def measure(
+        cls,
+        answer: Effect | DoseResponse,
+        treatment: pd.Series,
+        covariates: pd.DataFrame,
+        n_rows: int = 20_000,
+        **options: Any,
+    ) -> Self:
+        labels, rng = Labels.read("treatment", treatment), np.random.default_rng(0)
+        arms = (labels.codes, labels.names) if isinstance(answer, Effect) else None
+        study = Study.encode(treatment, covariates, arms=arms, **options)
+        given = study.arms if arms and study.arms is not None else study.treatment[:, 0]
         # The rarer values come first, so that a small arm is drawn whole.
         _, values, counts = np.unique(given, return_inverse=True, return_counts=True)
-        rows = np.argsort(rng.random(len(given)) * counts[values] ** binary)[:DRAWN_ROWS]
+        rows = np.argsort(rng.random(len(given)) * counts[values] ** bool(arms))[:n_rows]
         sample, given = study.sample.take(rows), given[rows]
-        features = Features.fit([sample], rng).matrix(sample.rows).astype(float)
-        folds = PredefinedSplit(fold_numbers(sample, MODEL_FOLDS, rng, given))
-        if binary:
-            model = LogisticRegression(C=1 / PENALTY, solver="newton-cholesky")
+        features = Regressors.of(study.features(rng), sample).matrix.astype(float)
+        folds = PredefinedSplit(fold_numbers(sample, 5, rng, given))
+        if arms:
+            model = LogisticRegression(C=0.25, tol=1e-3, max_iter=500)
             expected = cross_val_predict(model, features, given, cv=folds, method="predict_proba")
-            expected = expected[:, 1]
         else:
-            expected = cross_val_predict(Ridge(4 * PENALTY), features, given, cv=folds)
-        return cls(np.flatnonzero(study.covariates.kept)[rows], given, expected)
+            expected = cross_val_predict(Ridge(16), features, given, cv=folds)
+        return cls(
+            np.flatnonzero(study.covariates.kept)[rows],
+            given,
+            expected,
+            labels.names if arms else [],
+        )
+
+    def pictures(self, weights: Floats) -> list[str]:
+        if not self.arms:
+            return [frame.picture(partial(doses_against_expected, self.given, self.expected))]
+        two, pictures = len(self.arms) == 2, []
+        for arm in range(two, len(self.arms)):
+            names = [self.arms[0] if two else "any other", self.arms[arm]]
+            sides = self.expected[:, arm], self.given == arm, weights[self.rows], names
+            pictures.append(frame.picture(partial(chances_by_arm, *sides)))
+        return pictures
 
 
 def render(
-    answer: Estimate | DoseResponse,
+    answer: Effect | DoseResponse,
     overlap: Overlap,
     premises: list[str],
     warnings: list[str],
@@ -62,37 +91,63 @@ def render(
 ) -> str:
     found = answer.diagnosis
     assert found is not None
-    arms = None if found.arms is None else found.arms.reset_index().to_numpy().tolist()
-    if arms is not None and len(arms) == 2:
-        weights, names = answer.weights[overlap.rows], [arm[0] for arm in arms]
-        treated = overlap.given == overlap.given.max()
-        draw = partial(chances_by_arm, overlap.expected, treated, weights, names)
-    else:
-        draw = partial(doses_against_expected, overlap.given, overlap.expected)
     height = max(3.4, 1.4 + 0.22 * min(len(found.balance), SHOWN_COLUMNS))
     return frame.render(
         "effect.html",
-        title=answer._lines()[0],
+        title=answer.description,
         notes=notes,
         premises=premises,
         warnings=warnings,
-        found=found,
-        arms=arms,
-        effect=_figures(answer) if isinstance(answer, Estimate) else None,
+        effect=_effect(answer) if isinstance(answer, Effect) else None,
         curve=_curve(answer) if isinstance(answer, DoseResponse) else None,
         balance_plot=frame.picture(
             partial(balance, found, max_columns=SHOWN_COLUMNS), (5.0, height)
         ),
-        overlap_plot=frame.picture(draw),
-        weights_plot=frame.picture(partial(plot_weights, answer.weights)),
+        moments=_moments(found) if overlap.arms else None,
+        overlap_plots=overlap.pictures(answer.weights),
+        weights_plot=frame.picture(partial(plot_weights, answer.weights[answer.weights > 0])),
+        sizes=_sizes(found),
     )
 
 
-def _figures(effect: Estimate) -> dict[str, str]:
-    numbers = effect.estimate, effect.standard_error, *effect.interval(), effect.unadjusted
-    names = "estimate", "error", "low", "high", "unadjusted"
-    return {n: rounded(x, effect.standard_error) for n, x in zip(names, numbers, strict=True)}
+def _effect(effect: Effect) -> dict[str, object]:
+    bounds, errors = effect.sensitivity().to_frame(), effect.to_frame()["standard_error"]
+    first, differ = effect._index[0], effect.heterogeneity_pvalue
+    pairs = zip(bounds["lower_bound"], bounds["upper_bound"], errors, strict=True)
+    robustness = {
+        "erases the effect": bounds["robustness"].map("{:.1%}".format),
+        "erases its significance": bounds["interval_robustness"].map("{:.1%}".format),
+        "bounds at 3%": [f"{rounded(low, e)} to {rounded(high, e)}" for low, high, e in pairs],
+    }
+    return {
+        "table": as_text(effect._quantities, effect._index),
+        "differ": None if np.isnan(differ) else pvalue_text(differ),
+        "means": as_text(effect._means, effect._mean_index),
+        "robustness": pd.DataFrame(robustness),
+        "contour": frame.picture(partial(sensitivity, effect[first].sensitivity())),
+    }
 
 
 def _curve(curve: DoseResponse) -> dict[str, object]:
     return {"plot": frame.picture(partial(dose_response, curve)), "table": curve._table()}
+
+
+def _moments(found: Diagnosis, n_rows: int = 200) -> dict[str, pd.DataFrame]:
+    """Two digits of the spread are enough to read, and too few to work out a single cell."""
+    assert found.moments is not None
+    shown = found.moments[found.moments.index.isin(most_imbalanced(found.balance, n_rows).index)]
+    tables = {}
+    for when in ("before", "after"):
+        means, spreads = (shown[when].xs(part, axis=1, level=1) for part in ("mean", "sd"))
+        cells = np.vectorize(lambda m, s: f"{rounded(m, s)} ({rounded(s, s)})", [object])
+        table = pd.DataFrame(cells(means, spreads), shown.index, means.columns)
+        tables[when] = table.rename(index=short_name, columns=short_name)
+    return tables
+
+
+def _sizes(found: Diagnosis) -> pd.DataFrame:
+    rows = [] if found.arms is None else list(found.arms.itertuples())
+    rows.append(("all", found.n_source, found.effective_sample_size, found.design_effect))
+    cells = [(f"{n:,}", f"{size:,.0f}", f"{effect:.2f}") for _, n, size, effect in rows]
+    names = pd.Index([short_name(row[0]) for row in rows], name="treatment")
+    return pd.DataFrame(cells, names, ["rows", "effective size", "design effect"])

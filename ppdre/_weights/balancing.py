@@ -5,38 +5,57 @@ chance. Both bias a weighted mean, and balancing removes both.
 """
 
 import numpy as np
+from scipy.optimize import brentq
 
 from .._core.types import Floats
 from .measures import effective_sample_size
 from .tilting import Tilting
 
-# Ridge penalties, in units of one over the rows. Weights serve outcomes with little noise too, so
-# they go down the list. An answer has a regression to remove what is left, so it takes the first.
-STRENGTHS = (10.0, 2.0, 0.5, 0.1)
-BESIDE_A_REGRESSION = STRENGTHS[:1]
-KEPT_SIZE = 0.7  # a closer balance must keep this share of the first one's effective size
-PLENTY = 100  # rows for each feature, past which the penalty hardly matters
-TOLERANCE = 1e-3  # in squared standard errors
-EXACT = 1e-8  # in standard deviations
-
 
 def balanced(
-    features: Floats, goal: Floats, start: Floats, n_rows: float, strengths: tuple[float, ...]
+    features: Floats, goal: Floats, start: Floats, design: Floats, n_rows: float, noise: float
 ) -> Floats:
     """Return weights of mean 1 that bring the features' means close to `goal`.
 
-    `n_rows` is the number of independent rows behind the two sets of means.
+    `n_rows` is the number of independent rows behind the two sets of means, and `noise` the
+    variance that chance gives the gap between them, for a feature of variance 1.
     """
     problem = Tilting(features, goal, start / start.mean())
-    tilt = problem.solve(strengths[0] / n_rows, TOLERANCE / n_rows)
-    least_size = KEPT_SIZE * effective_sample_size(tilt.weights)
-    plenty = n_rows > PLENTY * features.shape[1]
-    for strength in strengths[1:][-1:] if plenty else strengths[1:]:
-        closer = problem.solve(strength / n_rows, TOLERANCE / n_rows, tilt)
-        if effective_sample_size(closer.weights) < least_size:
+    size = effective_sample_size(start)
+    penalty, budget = _gentlest(problem, 10 / n_rows, noise, size / effective_sample_size(design))
+    tilt = problem.solve(penalty, 1e-3 / n_rows)
+    # The price was foreseen by a quadratic, which heavy tails can exceed.
+    for _ in range(4):
+        if effective_sample_size(tilt.weights) >= size * np.exp(-1.1 * budget):
             break
-        tilt = closer
+        penalty *= 1.5
+        tilt = problem.solve(penalty, 1e-3 / n_rows, tilt)
     return tilt.weights / tilt.weights.mean()
+
+
+def _gentlest(
+    problem: Tilting, least: float, noise: float, kept: float, price: float = 0.135
+) -> tuple[float, float]:
+    """Return a penalty from `least` up, and the most that it may lower the log effective size.
+
+    Chance differences are worth that `price` and no more, however many features there are. A real
+    shift is worth more: it shows as gaps beyond chance, or in the share that the start `kept`.
+    """
+    if noise * len(problem.goal) < price / 2:
+        return least, np.inf
+    variances, counts, squares = problem.spectrum()
+
+    def cost(penalty: float) -> float:
+        return float(squares @ (variances / (variances + penalty) ** 2))
+
+    # Chen and Qin's test of the squared gap, which holds also with more features than rows.
+    total, power = counts @ variances, counts @ variances**2
+    power = max(power - total**2 * noise / 2, power / 20, 1e-30)
+    beyond = squares.sum() - noise * (total + 3 * np.sqrt(2 * power))
+    budget = price + 5 * max(beyond, 0) * total / power - 3 * min(np.log(kept), 0)
+    if cost(least) > budget:
+        least = np.exp(brentq(lambda x: cost(np.exp(x)) - budget, np.log(least), 40, xtol=1e-6))
+    return least, budget
 
 
 def raked(
@@ -47,4 +66,4 @@ def raked(
     standard = deviations[:, spread > 0] / spread[spread > 0]
     problem = Tilting(standard, np.zeros(standard.shape[1]), start / start.mean(), bounds)
     tilt = problem.solve(0.0, 1e-24)
-    return tilt.weights if np.abs(tilt.gaps).max() < EXACT else None
+    return tilt.weights if np.abs(tilt.gaps).max() < 1e-8 else None

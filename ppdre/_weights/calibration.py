@@ -1,22 +1,23 @@
 """Weights that match a target known only by its margins."""
 
+from dataclasses import dataclass, replace
+from functools import cached_property
 from numbers import Real
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from .._core.checks import check_weights
 from .._core.types import Floats, Table
-from .._tables.encoding.alignment import check_same_rows
 from .._tables.encoding.frames import as_grid
 from .._tables.encoding.problems import listed
 from .balancing import raked
-from .diagnosis import uneven_weights
-from .findings import advised, warn
-from .inputs import check_row_count
+from .diagnosis import Diagnosis, balance_table, largest_weights, uneven_weights
+from .findings import Finding, advised, warn
+from .inputs import Rows, check_row_count, one_sample
 from .margins import Margin, Margins, read_margins
-from .measures import effective_sample_size
+from .measures import design_effect, effective_sample_size, pareto_shape
 
 UNBOUNDED = (0.0, np.inf)
 REMEDY = (
@@ -67,26 +68,74 @@ def calibration_weights(
     >>> weights.round(6).tolist()
     [0.8, 0.8, 0.8, 1.6]
     """
-    limits = UNBOUNDED if bounds is None else _checked(bounds)
-    grid = as_grid(source, "source")
-    table = grid if isinstance(grid, pd.DataFrame) else pd.DataFrame(grid).add_prefix("x")
-    check_row_count("source", len(table), 1)
-    design = check_weights("source_weight", source_weight, len(table))
-    check_same_rows({"source": source, "source_weight": source_weight})
-    kept = design > 0
-    start = design[kept] / design.max()
-    constraints = read_margins(margins, table[kept])
-    # Rows without design weight keep none, and count towards the mean of 1.
-    own_limits = limits[0] * kept.mean(), limits[1] * kept.mean()
-    matched = _matched(constraints, start, own_limits)
-    if matched is None:
-        raise _unmet(constraints, start, own_limits, limits)
-    sizes = effective_sample_size(matched), effective_sample_size(start)
-    uneven = uneven_weights(f"{len(start):,} rows", *sizes, matched)
-    warn(advised(REMEDY, *uneven))
-    weights = np.zeros(len(table))
-    weights[kept] = np.clip(matched / kept.mean(), *limits)
-    return weights
+    calibration = Calibration.of(source, margins, source_weight, bounds)
+    weights = calibration.weights_of(np.ones(len(calibration.rows.sample), bool))
+    warn(calibration.findings(weights))
+    return calibration.rows.for_every_row(weights).clip(*calibration.bounds) * calibration.rows.kept
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """The rows of positive design weight, and the margins that they are to meet."""
+
+    rows: Rows
+    margins: list[Margin]
+    bounds: tuple[float, float]
+
+    @classmethod
+    def of(
+        cls,
+        source: Table,
+        margins: Margins,
+        source_weight: ArrayLike | None,
+        bounds: tuple[float, float] | None,
+        groups: Any = None,
+    ) -> Self:
+        limits = UNBOUNDED if bounds is None else _checked(bounds)
+        grid = as_grid(source, "source")
+        table = grid if isinstance(grid, pd.DataFrame) else pd.DataFrame(grid).add_prefix("x")
+        check_row_count("source", len(table), 1)
+        empty = np.empty((len(table), 0))
+        rows = one_sample(source, "source", empty, source_weight, groups, "source_weight")
+        return cls(rows, read_margins(margins, table[rows.kept]), limits)
+
+    @cached_property
+    def standard(self) -> Floats:
+        """The rows' distances from the margins, in standard deviations."""
+        deviations = np.hstack([margin.deviations for margin in self.margins])
+        return deviations / np.where(np.ptp(deviations, axis=0), deviations.std(axis=0), np.inf)
+
+    def weights_of(self, used: NDArray[np.bool_]) -> Floats:
+        """Rake the rows that are `used`. The others get 0, and count towards the mean of 1."""
+        share, start = self.rows.kept.mean() * used.mean(), self.rows.sample.weights[used]
+        limits = self.bounds[0] * share, self.bounds[1] * share
+        margins = [replace(margin, deviations=margin.deviations[used]) for margin in self.margins]
+        if (matched := _matched(margins, start, limits)) is None:
+            raise _unmet(margins, start, limits, self.bounds)
+        weights = np.zeros(len(used))
+        weights[used] = matched / used.mean()
+        return weights
+
+    def findings(self, weights: Floats) -> tuple[Finding, ...]:
+        sample = self.rows.sample
+        size, even = (effective_sample_size(w, sample.groups) for w in (weights, sample.weights))
+        return advised(REMEDY, *uneven_weights(f"{len(sample):,} rows", size, even, weights))
+
+    def diagnosis(self, weights: Floats) -> Diagnosis:
+        sample = self.rows.sample
+        names = [name for margin in self.margins for name in margin.labels]
+        before, after = (each @ self.standard / len(each) for each in (sample.weights, weights))
+        return Diagnosis(
+            n_source=len(sample),
+            n_target=0,
+            effective_sample_size=effective_sample_size(weights, sample.groups),
+            largest_weights=largest_weights(weights, self.rows.labels),
+            pareto_k=pareto_shape(weights),
+            uncovered=np.nan,
+            balance=balance_table(names, before, after, np.zeros(len(names))),
+            findings=self.findings(weights),
+            design_effect=design_effect(weights),
+        )
 
 
 def _checked(bounds: tuple[float, float]) -> tuple[float, float]:

@@ -37,7 +37,7 @@ class Coverage:
     def measure(cls, source: Sample, target: Sample, scores: "Scores | None" = None) -> Self:
         low, high = source.rows.min(axis=0), source.rows.max(axis=0)
         beyond = (target.rows < low) | (target.rows > high)
-        outside = np.array([target.weights[rows].sum() for rows in beyond.T]) / len(target)
+        outside = np.einsum("i,ij->j", target.weights, beyond) / len(target)
         # Where the source is constant, what lies beyond is a level that it lacks, not a tail.
         alarming = outside > np.where(low == high, MUCH_OF_A_LEVEL, MUCH_OUTSIDE)
         sizes = _count(source), _count(target)
@@ -71,7 +71,7 @@ class Scores:
     def measure(cls, source: Sample, target: Sample, n_trees: int = 60) -> Self:
         rng = np.random.default_rng(0)
         first, second = _thinned(source, rng), _thinned(target, rng)
-        ranks = stats.rankdata(np.vstack([first.rows, second.rows]), axis=0)
+        ranks = stats.rankdata(np.vstack([first.rows, second.rows]).T.copy(), axis=1).T
         is_target = np.arange(len(ranks)) >= len(first)
         forest = ExtraTreesClassifier(
             n_estimators=n_trees,

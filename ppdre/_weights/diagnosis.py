@@ -1,7 +1,6 @@
 """The report on a set of weights, and the warnings that every kind of weights can get."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -12,9 +11,7 @@ from scipy import stats
 from .._core.types import Floats
 from .._tables.encoding.problems import quoted
 from .coverage import FALSE_ALARM
-from .findings import Fault, Finding, gathering
-from .findings import warn as warn
-from .findings import warning_lines as warning_lines
+from .findings import Fault, Finding, warning_lines
 from .measures import chance_gaps, pareto_limit, pareto_shape
 
 BALANCED = 0.1  # the customary bound on a standardised mean difference
@@ -43,13 +40,19 @@ class Diagnosis:
         Share of the target's rows in a region that holds at most 0.1% of the source's. For a
         treatment, the share of an arm in such a region of another arm.
     balance : DataFrame
-        A row for each encoded column. `before` and `after` hold `measure`; `outside` is the share
+        A row for each encoded column, but one for a whole vector, and one for a column's labels of
+        fewer than five rows. `before` and `after` hold `measure`; `outside` is the share
         of the target beyond the source's range, or of an arm beyond another's.
     measure : str
         What `before` and `after` are: standardised mean differences or, for a continuous
         treatment, correlations with it.
     arms : DataFrame or None
-        For a treatment with a few values, each one's `rows` and `effective_sample_size`.
+        For a treatment with a few values, each one's `rows`, `effective_sample_size` and
+        `design_effect`.
+    moments : DataFrame or None
+        Each column's mean and standard deviation in each arm or sample, before and after weighting.
+    design_effect : float
+        The rows over their effective number: by how much uneven weights raise a mean's variance.
     warnings : tuple of str
         What is wrong, and what to do about it. Empty if nothing was found.
     """
@@ -64,6 +67,8 @@ class Diagnosis:
     findings: tuple[Finding, ...] = ()
     measure: str = "standardised mean difference (source − target)"
     arms: pd.DataFrame | None = None
+    moments: pd.DataFrame | None = None
+    design_effect: float = np.nan
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -83,10 +88,11 @@ class Diagnosis:
         arms = () if self.arms is None else self.arms.head(SHOWN_COLUMNS).itertuples()
         lines = [
             f"Effective sample size   {size:,.0f} of {n_rows:,} ({size / n_rows:.0%})",
-            *(f"  given {short_name(arm):<15} {own:,.0f} of {n:,}" for arm, n, own in arms),
+            *(f"  given {short_name(arm):<15} {own:,.0f} of {n:,}" for arm, n, own, _ in arms),
+            f"Design effect           {self.design_effect:.2f}",
             f"Largest weights         {', '.join(f'{w:,.2f}' for w in self.largest_weights)}",
             f"Tail shape (Pareto k)   {tail}",
-            f"Rows uncovered          {self.uncovered:.1%}",
+            *[f"Rows uncovered          {self.uncovered:.1%}"] * (not np.isnan(self.uncovered)),
             "",
             f"Balance of {len(shown)} of {len(self.balance)} columns: {self.measure}",
             shown[["before", "after"]].to_string(float_format="{:+.3f}".format, index_names=False),
@@ -157,11 +163,3 @@ def worst(values: pd.Series, style: str) -> str:
     first = values.sort_values(ascending=False, kind="stable").iloc[:3]
     text = ", ".join(f"{quoted(name)} ({value:{style}})" for name, value in first.items())
     return text + (f" and {len(values) - 3} more" if len(values) > 3 else "")
-
-
-@contextmanager
-def collecting() -> Iterator[list[str]]:
-    messages: list[str] = []
-    with gathering() as found:
-        yield messages
-    messages += map(str, found)

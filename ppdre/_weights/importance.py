@@ -3,10 +3,11 @@
 from functools import partial
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from .._core.checks import make_generator
 from .._core.types import Floats, Groups, Seed, Table
+from .._tables.encoding.columns import LevelColumn
 from ..interface import RatioEstimator
 from ..normalization import normalized
 from .diagnosis import Diagnosis
@@ -14,9 +15,9 @@ from .features import Features
 from .findings import warn
 from .fitting import FittedRatio, accept_tables, column_limit, rows_needed
 from .inputs import TwoSamples
-from .measures import independent_rows
+from .measures import effective_sample_size, independent_rows
 from .sample_diagnostics import REMEDY, examine_samples, sample_gaps
-from .weighting import Balance, FittedWeights, Weighting
+from .weighting import Balance, FittedWeights, Sizes, Weighting
 
 
 def importance_weights(
@@ -115,20 +116,36 @@ def weights_from_ratio(
 ) -> FittedWeights:
     exact = weighting.exact_columns(samples.encoder)
     target, source = samples.pair
-    weights = plain = normalized(ratio.at_denominator + np.log(source.weights))
+    unwanted = _unwanted_levels(samples)
+    weights = plain = normalized(ratio.at_denominator + np.log(source.weights) - 100 * unwanted)
     if weighting.balances:
-        features = Features.fit([source, target], make_generator(seed))
+        features = Features.fit([source, target], make_generator(seed), samples.encoder)
+        noise = 1 / effective_sample_size(plain, source.groups) + 1 / independent_rows(target)
         deviations = source.rows[:, exact] - target.weights @ target.rows[:, exact] / len(target)
         weights = weighting.matched(
             plain,
             features.matrix(source.rows),
             features.mean(target),
             deviations,
-            independent_rows(source, target),
+            Sizes(source.weights, independent_rows(source, target), noise),
         )
     models = tuple(accept_tables(model, samples.encoder) for model in ratio.estimators)
     final = weighting.adjusted(weights, samples.source)
     return FittedWeights(weighting, models, ratio.separated, samples.source, plain, weights, final)
+
+
+def _unwanted_levels(samples: TwoSamples, chance: float = 1e-3) -> NDArray[np.bool_]:
+    """Mark the source rows at a level that the target lacks, if that is no accident."""
+    (target, source), encoder = samples.pair, samples.encoder
+    unwanted = np.zeros(len(source), bool)
+    for part, place in zip(encoder.parts, encoder.places, strict=True):
+        if isinstance(part, LevelColumn):
+            lacking = source.rows[:, place][:, ~target.rows[:, place].any(axis=0)] > 0
+            both = [independent_rows(sample) for sample in (source, target)]
+            counts = both[0] * source.weights @ lacking / len(source)
+            sure = (both[0] / sum(both)) ** counts < chance / len(part.levels)
+            unwanted |= lacking[:, sure].any(axis=1)
+    return unwanted
 
 
 def review_importance(

@@ -1,7 +1,7 @@
 """Encoding what the application functions are given, once and in their own words."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -15,7 +15,7 @@ from .._tables.encoding import TableEncoder
 from .._tables.encoding.alignment import check_same_rows
 from .._tables.encoding.limits import check_size
 from .._tables.errors import Problems
-from .._tables.repeats import warn_of_repeats
+from .._tables.repeats import grouped_pair
 
 
 @dataclass(frozen=True)
@@ -90,9 +90,9 @@ class TwoSamples:
         labels = (None, None) if groups is None else groups
         check_same_rows({roles[0]: source, "source_weight": source_weight, "groups": labels[0]})
         check_same_rows({roles[1]: target, "target_weight": target_weight, "groups": labels[1]})
-        if groups is None:
-            warn_of_repeats({roles[0]: both[0].sample.rows, roles[1]: both[1].sample.rows})
-        return cls(encoder, *both, roles)
+        pair = grouped_pair(SamplePair(both[0].sample, both[1].sample))
+        grouped = [replace(rows, sample=own) for rows, own in zip(both, pair, strict=True)]
+        return cls(encoder, grouped[0], grouped[1], roles)
 
     @property
     def pair(self) -> SamplePair:
@@ -113,7 +113,12 @@ def encode_together(
     for role, table in tables.items():
         with problems.noting():
             encoders[role] = TableEncoder.fit(
-                table, table, missing=missing, identifiers=identifiers, roles=(role, role)
+                table,
+                table,
+                missing=missing,
+                identifiers=identifiers,
+                roles=(role, role),
+                max_columns=max_columns,
             )
     problems.raise_any()
     check_size([part for encoder in encoders.values() for part in encoder.parts], 0, max_columns)
@@ -121,7 +126,12 @@ def encode_together(
 
 
 def one_sample(
-    table: Table, role: str, rows: Floats, sample_weight: ArrayLike | None, groups: ArrayLike | None
+    table: Table,
+    role: str,
+    rows: Floats,
+    sample_weight: ArrayLike | None,
+    groups: ArrayLike | None,
+    name: str = "sample_weight",
 ) -> Rows:
     """Give a table's encoded rows their design weights and group numbers."""
     numbers = None
@@ -133,8 +143,8 @@ def one_sample(
         numbers = pd.factorize(np.asarray(groups))[0]
         if (numbers < 0).any():
             raise ValueError("groups contains missing labels.")
-    weighted = Rows.of(table, rows, "sample_weight", sample_weight, numbers)
-    check_same_rows({role: table, "sample_weight": sample_weight, "groups": groups})
+    weighted = Rows.of(table, rows, name, sample_weight, numbers)
+    check_same_rows({role: table, name: sample_weight, "groups": groups})
     return weighted
 
 

@@ -25,6 +25,7 @@ class Margin:
 
     name: str
     deviations: Floats
+    labels: list[str]
     total: float | None = None
 
 
@@ -82,7 +83,7 @@ def _mean(name: str, column: pd.Series, goal: object) -> Margin:
             f"No weights give {quoted(name)} a mean of {goal:g}: its values run from "
             f"{values.min():g} to {values.max():g}."
         )
-    return Margin(name, values[:, None] - float(goal))
+    return Margin(name, values[:, None] - float(goal), [name])
 
 
 def _shares(name: str, column: pd.Series, goal: Mapping[Any, float] | pd.Series) -> Margin:
@@ -115,7 +116,8 @@ def _shares(name: str, column: pd.Series, goal: Mapping[Any, float] | pd.Series)
             f"{place} lacks {listed(unlisted)}, which the source has. List every level; a share of "
             "0 gives its rows no weight."
         )
-    return Margin(name, (positions[codes][:, None] == np.arange(len(levels))) - shares, total)
+    deviations = (positions[codes][:, None] == np.arange(len(levels))) - shares
+    return Margin(name, deviations, [f"{name}={level}" for level in levels], total)
 
 
 def _check_totals(totals: dict[str, float]) -> None:

@@ -9,13 +9,17 @@ from .._core.types import Floats, Integers
 MIN_TAIL_ROWS = 10
 PRIOR_SHAPE, PRIOR_ROWS = 0.5, 10
 HEAVY_TAIL = 0.7
-SPREAD_ROWS, CORRELATED_ROWS = 50_000, 2000
 
 
 def effective_sample_size(weights: Floats, groups: Integers | None = None) -> float:
     """Kish's. With `groups`, a group counts as one row that has the weight of all of its own."""
     totals = weights if groups is None else np.bincount(groups, weights)
     return float(totals.sum() ** 2 / (totals @ totals))
+
+
+def design_effect(weights: Floats) -> float:
+    """Kish's: the factor by which uneven weights raise the variance of a mean."""
+    return len(weights) / effective_sample_size(weights)
 
 
 def independent_rows(*samples: Sample) -> float:
@@ -48,29 +52,17 @@ def pareto_limit(n_rows: int) -> float:
     return min(1 - 1 / float(np.log10(max(n_rows, 2))), HEAVY_TAIL)
 
 
-def mean_gaps(first: Sample, second: Sample, weights: tuple[Floats, Floats]) -> Floats:
-    """Each column's weighted mean in `first` less that in `second`, in pooled standard deviations.
-
-    The deviation is taken under the samples' own design weights, so other weights cannot change it.
-    """
-    means = [w @ s.rows / w.sum() for s, w in zip((first, second), weights, strict=True)]
-    gaps = means[0] - means[1]
-    gaps[np.abs(gaps) <= 1e-12 * np.abs(means[0])] = 0  # rounding error, as in a constant column
-    spread = np.sqrt((_variances(first) + _variances(second)) / 2)
-    with np.errstate(divide="ignore"):
-        return np.divide(gaps, spread, out=gaps, where=gaps != 0)
-
-
-def chance_gaps(rows: Floats, chance: float) -> float:
+def chance_gaps(rows: Floats, chance: float, n_rows: int = 2000, n_columns: int = 500) -> float:
     """The sum of the columns' squared z-scores that noise exceeds with this chance.
 
     It is Satterthwaite's chi-square, so columns that move together count as fewer.
     """
-    some = rows[:: 1 + len(rows) // CORRELATED_ROWS]
+    some = rows[:: 1 + len(rows) // n_rows, :: 1 + rows.shape[1] // n_columns]
     n_varying = np.count_nonzero(varying := np.ptp(some, axis=0) > 0)
     if not n_varying:
         return np.inf
     scale = np.sum(np.corrcoef(some[:, varying].T) ** 2) / n_varying
+    scale = 1 + (scale - 1) * rows.shape[1] / some.shape[1]
     return float(scale * stats.chi2.isf(chance, rows.shape[1] / scale))
 
 
@@ -88,11 +80,13 @@ def largest(values: Floats) -> Floats:
     return np.take_along_axis(values, np.abs(values).argmax(axis=0)[None], axis=0)[0]
 
 
-def _variances(sample: Sample) -> Floats:
-    stride = slice(None, None, 1 + len(sample) // SPREAD_ROWS)
-    shares = sample.weights[stride] / sample.weights[stride].sum()
-    rows = sample.rows[stride] - sample.rows[0]  # so that a constant column is exactly 0
-    variances = shares @ (rows - shares @ rows) ** 2 / max(1 - shares @ shares, 1e-12)
-    for column in np.flatnonzero(variances == 0):  # the stride may have missed a rare level
-        variances[column] = np.var(sample.rows[:, column] - sample.rows[0, column])
-    return variances
+def moments(rows: Floats, weights: Floats, n_rows: int = 2048) -> tuple[Floats, Floats]:
+    """Return each column's weighted mean and variance. A constant column's are exact."""
+    shares, sums = weights / weights.sum(), np.zeros((2, rows.shape[1]))
+    for start in range(0, len(rows), n_rows):
+        moved, own = (
+            rows[start : start + n_rows] - rows[0].astype(float),
+            shares[start : start + n_rows],
+        )
+        sums += own @ moved, own @ np.square(moved, out=moved)
+    return rows[0] + sums[0], (sums[1] - sums[0] ** 2).clip(0) / max(1 - shares @ shares, 1e-12)

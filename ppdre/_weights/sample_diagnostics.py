@@ -21,12 +21,14 @@ from .diagnosis import (
     worst,
 )
 from .findings import Fault, Finding, advised, gathering, warn
+from .fitting import column_limit
 from .inputs import Rows, TwoSamples
-from .measures import effective_sample_size, mean_gaps, pareto_shape
+from .measures import design_effect, effective_sample_size, pareto_shape
+from .shown import Shown
 
 REMEDY = (
-    "Restrict the target to what the source covers, leave out columns that differ only by design "
-    "(such as the date of an export), or collect source rows of the missing kind."
+    "Restrict the target to what the source covers, or collect source rows of the missing kind. "
+    "Leave out a column only if it differs by design, as the date of an export does."
 )
 
 
@@ -71,6 +73,7 @@ def diagnose(
             source_weight=source_weight,
             target_weight=target_weight,
             groups=groups,
+            max_columns=column_limit(None),
         )
     samples.check_row_counts(MIN_ROWS)
     found = examine_samples(samples, given_weights(weights, samples.source, {"source": source}))
@@ -89,9 +92,13 @@ def given_weights(weights: ArrayLike, rows: Rows, beside: dict[str, Table]) -> F
     return scaled / scaled.mean()
 
 
+def shown_columns(samples: TwoSamples) -> Shown:
+    return Shown.of(samples.encoder, *samples.pair)
+
+
 def sample_gaps(samples: TwoSamples, weights: Floats) -> Floats:
     target = samples.target.sample
-    return mean_gaps(samples.source.sample, target, (weights, target.weights))
+    return shown_columns(samples).gaps(samples.source.sample, target, (weights, target.weights))
 
 
 def examine_samples(samples: TwoSamples, weights: Floats, *, forest: bool = True) -> Diagnosis:
@@ -99,7 +106,9 @@ def examine_samples(samples: TwoSamples, weights: Floats, *, forest: bool = True
     source, target = samples.source.sample, samples.target.sample
     coverage = Coverage.measure(source, target, Scores.measure(source, target) if forest else None)
     gaps = sample_gaps(samples, source.weights), sample_gaps(samples, weights)
-    balance = balance_table(samples.encoder.encoded_names, *gaps, coverage.outside)
+    shown = shown_columns(samples)
+    balance = balance_table(shown.names, *gaps, shown.largest(coverage.outside))
+    sides = {"source": (source, weights), "target": (target, target.weights)}
     size, tail = effective_sample_size(weights, source.groups), pareto_shape(weights)
     even_size = effective_sample_size(source.weights, source.groups)
     noise = np.sqrt(1 / size + 1 / effective_sample_size(target.weights, target.groups))
@@ -112,18 +121,20 @@ def examine_samples(samples: TwoSamples, weights: Floats, *, forest: bool = True
         pareto_k=tail,
         uncovered=coverage.uncovered,
         balance=balance,
+        moments=shown.moments(sides),
+        design_effect=design_effect(weights),
         findings=advised(
             REMEDY,
-            *_poor_coverage(coverage, balance["outside"]),
+            *_poor_coverage(coverage, balance["outside"][shown.largest(coverage.alarming)]),
             *uneven_weights(f"{len(source):,} rows", size, even_size, weights),
-            *poor_balance(balance["after"], noise, source.rows, apart),
+            *poor_balance(balance["after"], noise, shown.plain(source.rows), apart),
         ),
     )
 
 
 def _poor_coverage(coverage: Coverage, outside: pd.Series) -> Iterator[Finding]:
     if coverage.lacking:
-        columns = worst(outside[coverage.alarming], ".0%")
+        columns = worst(outside, ".0%")
         where = f" The target has values that the source never reaches in {columns}."
         yield Finding(
             Fault.UNCOVERED,

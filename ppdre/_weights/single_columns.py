@@ -9,7 +9,7 @@ from .._core.types import Floats, Table
 from .._tables.encoding.frames import as_grid
 
 
-def column_label(column: Table, default: str) -> str:
+def column_label(column: object, default: str) -> str:
     name = getattr(column, "name", None)
     return default if name in (None, "") else str(name)
 

@@ -11,15 +11,16 @@ from .._core.samples import Sample, SamplePair
 from .._core.types import Floats, Seed, Table
 from ..interface import RatioEstimator
 from ..normalization import normalized
+from .cells import standing_for
 from .diagnosis import Diagnosis
 from .features import Features, Kind
 from .findings import warn
 from .fitting import FittedRatio, column_limit, draw_seed, rows_needed
 from .inputs import check_row_count
-from .measures import independent_rows
-from .study import Study
+from .measures import effective_sample_size, independent_rows
+from .study import Study, shared_doses
 from .treatment_diagnostics import REMEDY, examine_study, treatment_gaps
-from .weighting import Balance, FittedWeights, Weighting
+from .weighting import Balance, FittedWeights, Sizes, Weighting
 
 N_DOSE_WAVES = 3
 MAX_PRODUCTS = 1000
@@ -99,8 +100,13 @@ def fit_stabilized(
         if study.arms is None:
             weights = _independent(study, weighting, start, rng)
         else:
-            features = Features.fit([sample], rng).matrix(sample.rows)
-            weights = balanced_arms(study, weighting, start, features, sample.weights)
+            features = study.features(rng).matrix(sample.rows)
+            weights = np.empty(len(sample))
+            for arm in study.members:
+                own = standing_for(
+                    sample, study.encoder, weighting, features, arm, start, sample.weights
+                )
+                weights[arm] = own[arm] * sample.weights[arm].sum()
     final = weighting.adjusted(weights, study.covariates)
     return FittedWeights(
         weighting, ratio.estimators, ratio.separated, study.covariates, plain, weights, final
@@ -112,30 +118,18 @@ def review_study(study: Study, fitted: FittedWeights, *, forest: bool = True) ->
     return fitted.reviewed(found, partial(treatment_gaps, study), REMEDY)
 
 
-def balanced_arms(
-    study: Study, weighting: Weighting, start: Floats, features: Floats, population: Floats
-) -> Floats:
-    """Balance each arm against the rows weighted by `population`. An arm keeps its share."""
-    sample, shares = study.sample, population / population.sum()
-    columns = sample.rows[:, weighting.exact_columns(study.encoder)]
-    goal, deviations = shares.astype(np.float32) @ features, columns - shares @ columns
-    weights = np.empty(len(sample))
-    for arm in study.members:
-        n_rows = independent_rows(sample.take(arm), replace(sample, weights=population))
-        own = weighting.matched(start[arm], features[arm], goal, deviations[arm], n_rows)
-        weights[arm] = own * sample.weights[arm].mean()
-    return weights
-
-
 def _independent(
     study: Study, weighting: Weighting, start: Floats, rng: np.random.Generator
 ) -> Floats:
     """Balance products of functions of the dose and of the covariates, and keep their own means."""
     sample = study.sample
-    of_dose = Features.fit([Sample.unweighted(study.treatment)], rng)
+    given = study.treatment
+    if given.shape[1] == 1:
+        given = np.hstack([given, given == shared_doses(given[:, 0])])
+    of_dose = Features.fit([Sample.unweighted(given)], rng)
     of_dose = replace(of_dose, n_waves=min(of_dose.n_waves, N_DOSE_WAVES), bumps=None)
-    of_rows = Features.fit([sample], rng, n_uses=3)
-    first = _centred(of_dose.matrix(study.treatment), sample)
+    of_rows = study.features(rng, room=190)
+    first = _centred(of_dose.matrix(given), sample)
     second = _centred(of_rows.matrix(sample.rows), sample)
     wanted = (of_dose.kinds == Kind.COLUMN)[:, None] | of_rows.coarse
     imbalance = np.where(wanted, np.abs((first.T * start) @ second), -1)
@@ -146,7 +140,9 @@ def _independent(
     doses = _centred(study.treatment, sample)[:, : study.treatment.shape[1] * bool(columns.size)]
     deviations = _with_products(doses, columns, *np.indices((doses.shape[1], columns.shape[1])))
     goal = np.zeros(features.shape[1])
-    return weighting.matched(start, features, goal, deviations, independent_rows(sample))
+    noise = 1 / effective_sample_size(start, sample.groups)
+    sizes = Sizes(sample.weights, independent_rows(sample), noise)
+    return weighting.matched(start, features, goal, deviations, sizes)
 
 
 def _centred(columns: Floats, sample: Sample) -> Floats:

@@ -1,7 +1,6 @@
 """One sample with a treatment, encoded."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -13,13 +12,23 @@ from .._core.samples import Sample
 from .._core.types import Floats, Integers, Table
 from .._tables.encoding import TableEncoder
 from .._tables.encoding.frames import as_grid
-from .._tables.encoding.problems import quoted
-from .._tables.repeats import warn_of_repeats
+from .._tables.repeats import grouped_sample
 from ..permutation import PermutedPair, permuted_pair
+from .features import Features
 from .inputs import Rows, encode_together, one_sample
+from .restated import refuse_outcome, refuse_treatment
+from .shown import Shown
 from .single_columns import level_name
 
 MAX_NUMERIC_ARMS = 10
+
+
+def shared_doses(doses: Floats, at_most: int = 5) -> Floats:
+    """Return the doses, such as 0, that far more rows have than have the others."""
+    values, counts = np.unique(doses, return_counts=True)
+    leading = np.argsort(-counts, kind="stable")[: min(at_most, max(len(values) - 2, 0))]
+    least = max(15, len(doses) / 25, 3 * np.median(counts))
+    return np.sort(values[leading[counts[leading] >= least]])
 
 
 @dataclass(frozen=True)
@@ -44,25 +53,40 @@ class Study:
         groups: ArrayLike | None = None,
         outcome: Floats | None = None,
         max_columns: int | None = None,
+        arms: tuple[Integers, list[str]] | None = None,
+        beside: Integers | None = None,
     ) -> Self:
+        """`arms` are each row's number and the arms' names, if the treatment is already read.
+
+        Rows that differ in `beside`, such as their subgroup, are not copies of each other.
+        """
         tables = {"treatment": treatment, "covariates": covariates}
+        if arms is not None:
+            tables["treatment"] = np.eye(len(arms[1]))[arms[0], len(arms[1]) == 2 :]
         (_, doses), (encoder, columns) = encode_together(tables, missing, identifiers, max_columns)
-        _refuse_copies(encoder, columns, {"treatment": doses, "outcome": outcome})
+        refuse_treatment(encoder, columns, doses if arms is None else arms[0])
+        if outcome is not None:
+            refuse_outcome(encoder, columns, outcome)
         rows = one_sample(covariates, "covariates", columns, sample_weight, groups)
-        if groups is None:
-            parts = [doses, columns] if outcome is None else [doses, columns, outcome]
-            warn_of_repeats({"the sample": np.column_stack(parts)})
-        doses = doses[rows.kept]
+        others = [
+            np.nan_to_num(part[rows.kept].astype(float))
+            for part in (doses, outcome, beside)
+            if part is not None
+        ]
+        rows = replace(rows, sample=grouped_sample(rows.sample, *others))
+        doses = doses[rows.kept].astype(float)
+        if arms is not None:
+            return cls(doses, rows, encoder, arms[1], arms[0][rows.kept])
         if not np.ptp(doses, axis=0).any():
             raise ValueError("treatment has a single value, so there is nothing to compare.")
         if doses.shape[1] == 1 and len(np.unique(doses)) > MAX_NUMERIC_ARMS:
             return cls(doses, rows, encoder, [], None)
-        values, firsts, arms = np.unique(doses, axis=0, return_index=True, return_inverse=True)
+        values, firsts, codes = np.unique(doses, axis=0, return_index=True, return_inverse=True)
         if len(values) > max(MAX_NUMERIC_ARMS, doses.shape[1]):
             return cls(doses, rows, encoder, [], None)
         given = pd.DataFrame(as_grid(treatment, "treatment"))[rows.kept].iloc[firsts]
         names = [", ".join(map(level_name, row)) for row in given.itertuples(index=False)]
-        return cls(doses, rows, encoder, names, arms)
+        return cls(doses, rows, encoder, names, codes)
 
     @property
     def sample(self) -> Sample:
@@ -73,20 +97,16 @@ class Study:
         """A mask of the rows of each arm."""
         return [] if self.arms is None else [self.arms == a for a in range(len(self.arm_names))]
 
+    @cached_property
+    def shown(self) -> Shown:
+        return Shown.of(self.encoder, self.sample)
+
+    def features(self, rng: np.random.Generator, room: int = 500) -> Features:
+        selection = self.treatment if len(self.members) < 3 else np.transpose(self.members)
+        return Features.fit([self.sample], rng, self.encoder, selection.astype(float), room=room)
+
     def permuted(self, rng: np.random.Generator) -> PermutedPair:
         sample = self.sample
         return permuted_pair(
             self.treatment, sample.rows, rng, weights=sample.weights, groups=sample.groups
         )
-
-
-def _refuse_copies(
-    encoder: TableEncoder, rows: Floats, others: Mapping[str, Floats | None]
-) -> None:
-    """Refuse covariates that include one of `others`, as when a whole table is passed."""
-    for role, values in others.items():
-        for column in () if values is None else values.reshape(len(rows), -1).T:
-            copies = np.flatnonzero((rows == column[:, None]).all(axis=0))
-            if len(copies) and np.ptp(column) > 0:
-                name = quoted(encoder.encoded_names[copies[0]])
-                raise ValueError(f"Column {name} of covariates is the {role}. Leave it out.")

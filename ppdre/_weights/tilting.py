@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
+from scipy.sparse.linalg import LinearOperator, cg
+from sklearn.utils.extmath import randomized_svd
 
 from .._core.types import Floats
 from .features import chunks
@@ -14,6 +16,7 @@ MAX_EXPONENT = 600.0
 LONGEST_MOVE = 30.0  # of any row's log weight, in one step
 # With this many rows the Hessian is most of the work, so it is kept while the gains fall this fast.
 MANY_ROWS, FAST_FALL = 20_000, 0.03
+MANY_FEATURES = 500  # past which conjugate gradients beat a Hessian, whose cost is quadratic
 
 
 class Tilt(NamedTuple):
@@ -22,7 +25,7 @@ class Tilt(NamedTuple):
     weights: Floats
     slopes: Floats
     gaps: Floats
-    hessian: Floats
+    hessian: Floats | None
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,9 @@ class Tilting:
             gradient, step = gaps + ridge * slopes, None
             if hessian is not None and len(weights) >= MANY_ROWS:
                 step = _newton_step(hessian, gradient, ridge)
-            if step is None or -gradient @ step > FAST_FALL * gain:
+            if penalty and len(goal) > MANY_FEATURES:
+                step = self._iterated_step(weights, gradient, ridge)
+            elif step is None or -gradient @ step > FAST_FALL * gain:
                 hessian = self._hessian(weights)
                 step = _newton_step(hessian, gradient, ridge)
             if not (gain := -gradient @ step) > tolerance:
@@ -67,8 +72,36 @@ class Tilting:
             else:
                 break
             slopes, exponent = slopes + length * step, exponent + length * move
-        assert hessian is not None
         return Tilt(weights, slopes, gaps, hessian)
+
+    def spectrum(self, rank: int = 150, n_rows: int = 5000) -> tuple[Floats, Floats, Floats]:
+        """Return principal variances at the start, their counts, and the squared gap along each.
+
+        All after the first `rank` are given as one, at their average.
+        """
+        means = self._means(self.start)[1:]
+        stride = slice(None, None, 1 + len(self.start) // n_rows)
+        roots = np.sqrt(self._cast(self.start[stride] / self.start[stride].sum()))
+        scaled = self.features[stride] - means.astype(self.features.dtype)
+        scaled *= roots[:, None]
+        _, values, axes = randomized_svd(scaled, min(rank, *scaled.shape), n_iter=1, random_state=0)
+        gaps = means - self.goal
+        variances, squares = values.astype(float) ** 2, (axes @ gaps) ** 2
+        n_rest = max(min(scaled.shape) - len(values), 1)
+        rest = max(float(np.einsum("ij,ij->i", scaled, scaled).sum()) - variances.sum(), 0)
+        return (
+            np.append(variances, rest / n_rest),
+            np.append(np.ones(len(values)), n_rest),
+            np.append(squares, max(gaps @ gaps - squares.sum(), 0)),
+        )
+
+    def _iterated_step(self, weights: Floats, gradient: Floats, ridge: Floats) -> Floats:
+        def times_hessian(slopes: Floats) -> Floats:
+            terms = self._cast(weights) * self._combined(slopes).astype(self.features.dtype)
+            return np.append(terms.sum(), terms @ self.features) / len(terms) + ridge * slopes
+
+        hessian = LinearOperator((len(ridge),) * 2, times_hessian, dtype=float)
+        return -cg(hessian, gradient, rtol=0.03, maxiter=60)[0]
 
     def _combined(self, slopes: Floats) -> Floats:
         return slopes[0] + (self.features @ slopes[1:].astype(self.features.dtype)).astype(float)

@@ -21,8 +21,15 @@ from .diagnosis import (
     worst,
 )
 from .findings import Fault, Finding, advised, gathering, warn
+from .fitting import column_limit
 from .inputs import check_row_count
-from .measures import correlations, effective_sample_size, largest, mean_gaps, pareto_shape
+from .measures import (
+    correlations,
+    design_effect,
+    effective_sample_size,
+    largest,
+    pareto_shape,
+)
 from .sample_diagnostics import given_weights
 from .study import Study
 
@@ -75,6 +82,7 @@ def diagnose_treatment(
             identifiers=identifiers,
             sample_weight=sample_weight,
             groups=groups,
+            max_columns=column_limit(None),
         )
     check_row_count("treatment", len(study.sample), MIN_ROWS)
     scaled = given_weights(weights, study.covariates, {"covariates": covariates})
@@ -90,16 +98,16 @@ def diagnose_treatment(
 def treatment_gaps(study: Study, weights: Floats) -> Floats:
     """Each covariate's largest gap between an arm and the rest, or else its correlation."""
     if study.arms is None:
-        return correlations(study.treatment, study.sample.rows, weights)
+        return study.shown.merged(correlations(study.treatment, study.sample.rows, weights))
     take, arms = study.sample.take, study.members[len(study.members) == 2 :]
-    gaps = [mean_gaps(take(arm), take(~arm), (weights[arm], weights[~arm])) for arm in arms]
+    gaps = [study.shown.gaps(take(arm), take(~arm), (weights[arm], weights[~arm])) for arm in arms]
     return largest(np.array(gaps))
 
 
 def examine_study(study: Study, weights: Floats, *, forest: bool = True) -> Diagnosis:
     """Diagnose without warning. Without the `forest`, `uncovered` is NaN."""
     sample, remedy = study.sample, REMEDY
-    names, size = study.encoder.encoded_names, effective_sample_size(weights, sample.groups)
+    names, size = study.shown.names, effective_sample_size(weights, sample.groups)
     even_size, tail = effective_sample_size(sample.weights, sample.groups), pareto_shape(weights)
     gaps = treatment_gaps(study, sample.weights), treatment_gaps(study, weights)
     if study.arms is None:
@@ -110,12 +118,16 @@ def examine_study(study: Study, weights: Floats, *, forest: bool = True) -> Diag
             *_unseen_doses(whole),
             *uneven_weights(f"{len(sample):,} rows", size, even_size, weights),
             *poor_balance(
-                balance["after"], size**-0.5, sample.rows, "the treatment correlated with"
+                balance["after"],
+                size**-0.5,
+                study.shown.plain(sample.rows),
+                "the treatment correlated with",
             ),
         ]
     else:
         coverages = _arm_coverages(study, weights, forest)
-        balance = balance_table(names, *gaps, np.max([c.outside for c in coverages], axis=0))
+        outside = study.shown.largest(np.max([c.outside for c in coverages], axis=0))
+        balance = balance_table(names, *gaps, outside)
         uncovered, arms = max(c.uncovered for c in coverages), _arm_sizes(study, weights)
         contrast = " − ".join(study.arm_names[::-1]) if len(arms) == 2 else "an arm − the rest"
         measure = f"standardised mean difference ({contrast})"
@@ -129,8 +141,10 @@ def examine_study(study: Study, weights: Floats, *, forest: bool = True) -> Diag
         messages = [
             *_unseen_arms(study, coverages),
             *uneven_weights(rows, sizes.min(), smallest, weights),
-            *poor_balance(balance["after"], noise, sample.rows, apart),
+            *poor_balance(balance["after"], noise, study.shown.plain(sample.rows), apart),
         ]
+    arm_rows = zip(study.arm_names, study.members, strict=True)
+    sides = {name: (sample.take(rows), weights[rows]) for name, rows in arm_rows}
     return Diagnosis(
         n_source=len(sample),
         n_target=len(sample),
@@ -142,12 +156,15 @@ def examine_study(study: Study, weights: Floats, *, forest: bool = True) -> Diag
         findings=advised(remedy, *messages),
         measure=measure,
         arms=arms,
+        moments=study.shown.moments(sides) if sides else None,
+        design_effect=design_effect(weights),
     )
 
 
 def _arm_sizes(study: Study, weights: Floats) -> pd.DataFrame:
     sizes = [effective_sample_size(weights * arm, study.sample.groups) for arm in study.members]
     columns = {"rows": np.sum(study.members, axis=1), "effective_sample_size": sizes}
+    columns["design_effect"] = [design_effect(weights[arm]) for arm in study.members]
     return pd.DataFrame(columns, index=pd.Index(study.arm_names, name="treatment"))
 
 
@@ -190,7 +207,7 @@ def _unseen_arms(study: Study, coverages: list[Coverage]) -> Iterator[Finding]:
     arm = int(np.argmax([coverage.lacking for coverage in coverages]))
     if share := coverages[arm].lacking:
         alarming = np.max([c.outside * c.alarming for c in coverages], axis=0)
-        outside = pd.Series(alarming, index=study.encoder.encoded_names)
+        outside = pd.Series(study.shown.largest(alarming), index=study.shown.names)
         columns = worst(outside[outside > 0], ".0%")
         verdict = "No" if share > NO_OVERLAP else "Poor"
         where = f" One arm has values that another never reaches in {columns}."

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from .._tables.encoding import TableEncoder
 from .._tables.encoding.problems import listed
 from ..interface import RatioEstimator
 from ..normalization import normalized
-from .balancing import STRENGTHS, balanced, raked
+from .balancing import balanced, raked
 from .diagnosis import BALANCED, Diagnosis, uneven_weights, worst
 from .findings import Fault, Finding, advised
 from .fitting import rows_needed
@@ -21,6 +21,14 @@ from .measures import effective_sample_size
 
 Balance: TypeAlias = bool | Sequence[str | int]
 MUCH_SEPARATED = 0.25
+
+
+class Sizes(NamedTuple):
+    """The last arguments of `balanced`."""
+
+    design: Floats
+    n_rows: float
+    noise: float
 
 
 @dataclass(frozen=True)
@@ -32,7 +40,6 @@ class Weighting:
     clip: float | None = None
     temper: float = 1.0
     balance: Balance = True
-    strengths: tuple[float, ...] = STRENGTHS
 
     def __post_init__(self) -> None:
         rows_needed(self.cross_fit)
@@ -70,10 +77,10 @@ class Weighting:
         return [position for position, owner in enumerate(owners) if owner in names]
 
     def matched(
-        self, start: Floats, features: Floats, goal: Floats, deviations: Floats, n_rows: float
+        self, start: Floats, features: Floats, goal: Floats, deviations: Floats, sizes: Sizes
     ) -> Floats:
         """Balance `features` against `goal`, then bring `deviations` to a mean of exactly 0."""
-        weights = balanced(features, goal, start, n_rows, self.strengths)
+        weights = balanced(features, goal, start, *sizes)
         if not deviations.shape[1]:
             return weights
         if (exact := raked(deviations, weights)) is None:
@@ -89,11 +96,16 @@ class Weighting:
         if self.temper != 1:
             design = np.log(rows.sample.weights)
             factor = np.log(weights.clip(min=1e-300)) - design
-            weights = normalized(design + self.temper * factor)
+            weights = normalized(np.where(weights > 0, design + self.temper * factor, -np.inf)) * (
+                weights > 0
+            )
         if self.clip is None:
             return weights
         # Rows without design weight count towards the mean of 1 too.
-        return clipped(weights, max(self.clip * rows.kept.mean(), 1.0))
+        used = weights > 0
+        limit, final = max(self.clip * rows.kept.mean() * used.mean(), 1.0), np.zeros(len(weights))
+        final[used] = clipped(weights[used], limit) / used.mean()
+        return final
 
 
 @dataclass(frozen=True)

@@ -113,3 +113,23 @@ def test_a_dose_loses_its_correlation_with_the_covariates(rng, constant):
     left = np.abs(correlations(doses[:, None], covariates, weights))
     assert left[0] < 1e-7
     assert left.max() < 0.03
+
+
+@pytest.mark.parametrize("shape", [(600, 8), (200, 30), (300, 700)])
+def test_no_shift_costs_little_of_the_effective_size(rng, constant, shape):
+    weights = importance_weights(*rng.normal(size=(2, *shape)), estimator=constant, random_state=0)
+    assert 0.85 < 1 / np.mean(weights**2) < 0.95
+
+
+def test_conjugate_gradients_change_no_weight(rng, monkeypatch):
+    problem = Tilting(rng.normal(size=(200, 30)), np.full(30, 0.1), np.ones(200))
+    plain = problem.solve(0.01, 1e-16)
+    monkeypatch.setattr(tilting, "MANY_FEATURES", 0)
+    assert problem.solve(0.01, 1e-16).weights == pytest.approx(plain.weights, rel=1e-5)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_level_that_the_target_lacks_gets_no_weight(customers):
+    source, target = customers(300), customers(300).assign(plan="basic")
+    weights = importance_weights(source, target, random_state=0)
+    assert weights[source["plan"] == "plus"].max() < 1e-20

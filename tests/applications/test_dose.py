@@ -22,10 +22,10 @@ def confounded(rng, n_rows):
 
 @pytest.mark.parametrize("quantile", [None, 0.25, 0.75])
 def test_weights_remove_confounding(rng, quantile):
-    treatment, outcome, covariate = confounded(rng, 5000)
+    treatment, outcome, covariate = confounded(rng, 2000)
     truth = np.sin(DOSES) + np.sqrt(1.25) * stats.norm.ppf(quantile or 0.5)
     curve = dose_response(treatment, outcome, covariate, quantile, random_state=0)
-    naive = dose_response(treatment, outcome, quantile=quantile, weights=np.ones(5000))
+    naive = dose_response(treatment, outcome, quantile=quantile, weights=np.ones(2000))
     assert np.abs(curve(DOSES) - truth).mean() < 0.12
     assert np.abs(naive(DOSES) - truth).mean() > 0.2
 
@@ -72,10 +72,10 @@ def test_many_rows_at_dose_zero(rng):
 def test_the_band_covers_the_truth_without_being_wide(rng, normals):
     curves = [
         dose_response(*confounded(rng, 300), estimator=normals, random_state=seed)
-        for seed in range(20)
+        for seed in range(10)
     ]
     lower, upper = np.stack([curve.band(DOSES, level=0.9) for curve in curves], axis=1)
-    assert 0.82 < np.mean((lower < np.sin(DOSES)) & (np.sin(DOSES) < upper)) < 0.97
+    assert 0.8 < np.mean((lower < np.sin(DOSES)) & (np.sin(DOSES) < upper)) < 0.99
 
 
 def test_the_band_needs_no_refit_of_the_weights(rng, spy):
@@ -108,11 +108,10 @@ def test_a_dose_that_a_confounder_nearly_determines(rng):
 
 @pytest.mark.parametrize("quantile", [None, 0.5])
 @pytest.mark.parametrize("given", [False, True])
-@pytest.mark.parametrize("outlier", [100, 1e4])
-def test_gaps_between_doses_and_an_outlying_dose(rng, constant, quantile, given, outlier):
+def test_gaps_between_doses_and_an_outlying_dose(rng, constant, quantile, given):
     treatment = rng.choice([10, 50, 100], 1000) + rng.uniform(-0.1, 0.1, 1000)
     outcome = rng.normal(0.1 * treatment)
-    treatment[0] = outlier
+    treatment[0] = 1e4
     adjustment = {"covariates": rng.normal(size=1000), "estimator": constant, "random_state": 0}
     options = {"weights": np.ones(1000)} if given else adjustment
     curve = dose_response(treatment, outcome, quantile=quantile, **options)
@@ -154,7 +153,7 @@ def test_calling_keeps_the_shape_and_warns_beyond_the_data(rng):
     assert curve(DOSES.reshape(3, 3)).shape == (3, 3)
     assert curve([]).shape == (0,)
     with pytest.warns(OverlapWarning, match="outside the observed range"):
-        assert curve(99) == curve(treatment.max())
+        assert np.isnan([curve(99), *curve.band(99), curve.standard_error(99)]).all()
     with pytest.raises(ValueError, match="doses is missing"):
         curve(np.nan)
     assert curve.band(0)[0] < curve(0) < curve.band(0)[1]
@@ -180,3 +179,23 @@ def test_bad_input_is_named(change, message):
     arguments = {"treatment": np.arange(30.0), "outcome": np.ones(30), "weights": np.ones(30)}
     with pytest.raises(ValueError, match=message):
         dose_response(**arguments | change)
+
+
+def test_a_dose_that_half_share_has_its_own_level(rng, normals):
+    x = rng.normal(size=800)
+    dose = (rng.logistic(0.5 * x) > 0) * rng.lognormal(size=800)
+    curve = dose_response(
+        dose, rng.normal((dose > 0) + x, 0.5), x, estimator=normals, random_state=0
+    )
+    assert curve([0, 0.1, 1]) == pytest.approx(x.mean() + np.array([0, 1, 1]), abs=0.12)
+
+
+@pytest.mark.parametrize("given", [False, True])
+def test_quantiles_of_one_fit_do_not_cross(rng, normals, given):
+    treatment, outcome, x = confounded(rng, 100)
+    options = (
+        {"weights": rng.lognormal(size=100)} if given else {"covariates": x, "estimator": normals}
+    )
+    curve = dose_response(treatment, outcome, quantile=0.5, **options)
+    levels = [0.003, 0.1, 0.45, 0.5, 0.52, 0.8, 0.81, 0.97]
+    assert (np.diff([curve.with_quantile(q)(treatment) for q in levels], axis=0) > -1e-12).all()

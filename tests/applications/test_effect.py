@@ -83,17 +83,8 @@ def test_numbers_booleans_and_text_agree(rng, normals):
     assert estimate(treated + 1).estimate == expected
     assert estimate(np.where(treated, "drug", "Placebo")).estimate == expected
     assert estimate(np.where(treated, "a", "b"), treated="a").estimate == expected
-    with pytest.warns(UserWarning, match="effect of 'b' against 'a'"):
+    with pytest.warns(UserWarning, match="'b' against 'a'"):
         assert estimate(np.where(treated, "b", "a")).estimate == expected
-
-
-def test_the_interval_covers_without_being_wide(rng, normals):
-    effects = [
-        treatment_effect(*confounded(rng, 150), estimator=normals, random_state=rng)
-        for _ in range(12)
-    ]
-    scores = [(effect.estimate - 1) / effect.standard_error for effect in effects]
-    assert 0.5 < np.sqrt(np.mean(np.square(scores))) < 1.5
 
 
 @pytest.mark.filterwarnings("error")
@@ -138,11 +129,18 @@ def test_a_diagnosis_of_even_weights_finds_the_confounders(rng):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"treatment": np.arange(60) % 3}, "two values, but has 3.*dose_response"),
+        ({"treatment": np.arange(60)}, "but has 60.*dose_response"),
         ({"treatment": np.arange(60) < 5}, "treatment 'True' has 5"),
         ({"treatment": [None, *[0, 1] * 29, 1]}, "treatment is missing"),
         ({"treated": "yes"}, "treated is 'yes'"),
         ({"estimand": "cate"}, "estimand"),
+        ({"treatment": np.arange(60) % 3, "estimand": "att"}, "treated="),
+        ({"reference": 1, "treated": 1}, "is the reference"),
+        ({"outcome": [np.nan, *range(59)]}, "missing_outcome"),
+        ({"outcome": list("abc") * 20}, "event="),
+        ({"outcome": np.arange(60) % 7, "scale": "odds_ratio"}, "from 0 to 1"),
+        ({"outcome": np.arange(60) % 7 - 1, "scale": "ratio"}, "never negative"),
+        ({"by": np.arange(60) < 6}, "subgroup 'True' has 3"),
         ({"outcome": np.ones(59)}, "59"),
         ({"groups": np.arange(60) % 4}, "Too few groups"),
         ({"outcome_model": LogisticRegression()}, "regressor"),

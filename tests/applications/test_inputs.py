@@ -1,6 +1,7 @@
 """What all the application functions share."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import ppdre
@@ -103,7 +104,34 @@ def test_rows_that_do_not_line_up_are_refused(customers):
 
 def test_covariates_that_include_the_treatment_or_the_outcome_are_refused(customers):
     table = customers(50)
-    with pytest.raises(ValueError, match="'plan=basic' of covariates is the treatment"):
+    with pytest.raises(ValueError, match="'plan' of covariates is the treatment"):
         ppdre.stabilized_weights(table["plan"], table)
     with pytest.raises(ValueError, match="'age' of covariates is the outcome"):
         ppdre.dose_response(np.arange(50), table["age"], table)
+
+
+@pytest.mark.parametrize(
+    "restate",
+    [
+        np.log,
+        lambda y: (-(y**2)).round(1),
+        lambda y: y > 1,
+        lambda y: pd.cut(y, [0, 0.5, 1, 2, np.inf]).astype(str),
+        lambda y: np.log(y).where(y.index % 9 > 0),
+    ],
+)
+def test_a_monotone_function_of_the_outcome_is_refused(rng, customers, restate):
+    outcome = pd.Series(rng.lognormal(size=200))
+    table = customers(200).assign(again=restate(outcome))
+    with pytest.raises(ValueError, match="'again' of covariates is the outcome"):
+        ppdre.treatment_effect(np.arange(200) % 2, outcome, table, missing="indicator")
+
+
+def test_a_confounder_that_splits_the_outcome_is_not_refused(rng, constant):
+    treated, old = rng.random((2, 200)) < 0.5
+    for outcome in (
+        rng.normal(20 * old),
+        old * rng.poisson(0.3, 200),
+        old & (rng.random(200) < 0.2),
+    ):
+        assert ppdre.treatment_effect(treated, outcome, old, estimator=constant).pvalue > 1e-3

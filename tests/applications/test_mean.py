@@ -42,7 +42,7 @@ def test_a_rate_and_its_interval_stay_between_0_and_1(rng, normals):
     source, target = rng.normal(size=(2, 200))
     mean = target_mean(np.arange(200) < 2, source, target, estimator=normals, random_state=0)
     assert mean.estimate == pytest.approx(0.01, abs=0.005)
-    assert mean.interval()[0] == 0
+    assert 0 < mean.interval()[0] < 0.003
 
 
 def test_a_target_beyond_the_source_warns(rng):
@@ -62,6 +62,6 @@ def test_each_fold_of_the_ridge_is_a_plain_ridge_on_the_other_rows(seed):
     outcomes -= np.average(outcomes, weights=sample.weights)
     ridge = Ridge.fit(Design(matrix, blocks, blocks), outcomes, sample, folds)
     scaled, seen = matrix / np.sqrt(ridge.penalties), folds != 0
-    plain = PlainRidge(fit_intercept=False).fit(scaled[seen], outcomes[seen], sample.weights[seen])
+    plain = PlainRidge(fit_intercept=False).fit(scaled[seen], outcomes[seen], ridge.weights[seen])
     predicted = ridge.predict_held_out(matrix)[~seen]
     assert predicted == pytest.approx(plain.predict(scaled[~seen]), abs=1e-4)

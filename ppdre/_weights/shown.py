@@ -1,0 +1,82 @@
+"""The rows of a diagnosis. A vector has one, and so have all of a column's rare labels."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from .._core.samples import Sample
+from .._core.types import Floats, Integers
+from .._tables.encoding import TableEncoder
+from .._tables.encoding.columns import LevelColumn
+from .._tables.encoding.vectors import VectorColumn
+from .measures import moments
+
+
+@dataclass(frozen=True)
+class Shown:
+    """`owners` has each encoded column's position among `names`."""
+
+    names: list[str]
+    owners: Integers
+
+    @classmethod
+    def of(cls, encoder: TableEncoder, *samples: Sample, min_rows: int = 5) -> Self:
+        """A label of fewer than `min_rows` could point to a person, so it is not named."""
+        names = np.array(encoder.encoded_names, object)
+        for part, place in zip(encoder.parts, encoder.places, strict=True):
+            if isinstance(part, VectorColumn):
+                names[place.start : place.start + part.length] = part.name
+            elif isinstance(part, LevelColumn):
+                levels = slice(place.start, place.start + len(part.levels))
+                counts = np.sum([sample.rows[:, levels].sum(axis=0) for sample in samples], axis=0)
+                names[levels][counts < min_rows] = f"{part.name}=(rare labels)"
+        owners, distinct = pd.factorize(names)
+        return cls(list(distinct), owners)
+
+    @property
+    def sizes(self) -> Integers:
+        return np.bincount(self.owners)
+
+    def plain(self, rows: Floats) -> Floats:
+        """Keep the first of each row's columns."""
+        if len(self.names) == len(self.owners):
+            return rows
+        return rows[:, np.unique(self.owners, return_index=True)[1]]
+
+    def merged(self, values: Floats) -> Floats:
+        """Several columns give their root mean square."""
+        several = np.sqrt(np.bincount(self.owners, values**2) / self.sizes)
+        return np.where(self.sizes > 1, several, np.bincount(self.owners, values))
+
+    def largest(self, values: NDArray[Any]) -> NDArray[Any]:
+        return pd.Series(values).groupby(self.owners).max().to_numpy()
+
+    def gaps(self, first: Sample, second: Sample, weights: tuple[Floats, Floats]) -> Floats:
+        """Return the weighted mean in `first` less that in `second`, in standard deviations.
+
+        Those are pooled under the design weights, so other weights cannot change them.
+        """
+        means = [moments(s.rows, w)[0] for s, w in zip((first, second), weights, strict=True)]
+        gaps = means[0] - means[1]
+        gaps[np.abs(gaps) <= 1e-12 * np.abs(means[0])] = 0  # rounding error
+        variances = np.mean([moments(s.rows, s.weights)[1] for s in (first, second)], axis=0)
+        merged, spread = self.merged(gaps), self.merged(np.sqrt(variances))
+        with np.errstate(divide="ignore"):
+            return np.divide(merged, spread, out=merged, where=merged != 0)
+
+    def moments(self, sides: Mapping[str, tuple[Sample, Floats]]) -> pd.DataFrame:
+        """Return each side's means and standard deviations, for the rows of a single column."""
+        alone, columns = self.sizes[self.owners] == 1, {}
+        for when in ("before", "after"):
+            for name, (sample, weights) in sides.items():
+                mean, variance = moments(
+                    sample.rows, weights if when == "after" else sample.weights
+                )
+                columns[when, name, "mean"] = mean[alone]
+                columns[when, name, "sd"] = np.sqrt(variance[alone])
+        names = np.array(self.names, object)[self.owners[alone]]
+        return pd.DataFrame(columns, pd.Index(names, name="column"))
