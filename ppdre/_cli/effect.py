@@ -3,7 +3,7 @@
 import json
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -25,7 +25,7 @@ from .._weights.restated import RestatedError, refuse_outcome, refuse_treatment
 from .._weights.single_columns import numeric_column
 from ..interface import MIN_ROWS
 from .analysis import adjustment_notes, weighting_from, weighting_options, with_exact_columns
-from .console import speaking, wrapped
+from .console import _with_flags, speaking, wrapped
 from .design import design_columns, design_weights, group_labels
 from .inputs import Flags, Samples, read_tables
 from .outputs import check_output
@@ -84,33 +84,32 @@ def _roles(samples: Samples, flags: Flags) -> tuple[pd.Series, pd.Series, dict[s
     with problems.noting():
         design["groups"] = group_labels(aside, flags["groups"])
     with warnings.catch_warnings(action="ignore"):  # the estimate gives them
-        with problems.noting():
+        with problems.noting(), _in_flags():
             _check_treatment(treatment, flags)
-        with problems.noting():
-            numbers = outcome_numbers(outcome, flags["event"], flags["missing_outcome"] == "weight")
-        problems.raise_any()
-        try:
-            encoder = TableEncoder.fit(
-                *[samples.source] * 2, missing="indicator", identifiers="drop"
-            )
-        except InputError:
-            return treatment, outcome, design  # the reader reports it
-        rows = encoder.encode(samples.source)
-    with problems.noting(), _offering_to_ignore():
-        refuse_treatment(encoder, rows, pd.factorize(treatment)[0])
-    with problems.noting(), _offering_to_ignore():
-        refuse_outcome(encoder, rows, numbers[0])
+        with problems.noting(), _in_flags():
+            outcome_numbers(outcome, flags["event"], flags["missing_outcome"] == "weight")
+        with suppress(ValueError):  # what cannot be encoded is reported already
+            table = samples.source
+            encoder = TableEncoder.fit(table, table, missing="indicator", identifiers="drop")
+            rows = encoder.encode(table)
+            with problems.noting(), _in_flags():
+                refuse_treatment(encoder, rows, pd.factorize(treatment, use_na_sentinel=False)[0])
+            numbers = outcome_numbers(outcome, flags["event"], True)[0]
+            with problems.noting(), _in_flags():
+                refuse_outcome(encoder, rows, numbers)
     problems.raise_any()
     return treatment, outcome, design
 
 
 @contextmanager
-def _offering_to_ignore() -> Iterator[None]:
+def _in_flags() -> Iterator[None]:
     try:
         yield
     except RestatedError as error:
         remedy = f"Pass {flag('ignore', error.column)}."
         raise InputError(error.problem, remedy, {"ignore": [error.column]}) from None
+    except ValueError as error:
+        raise InputError(_with_flags(error)) from None
 
 
 def _is_dose(treatment: pd.Series, flags: Flags) -> bool:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from .._estimands.labels import is_numeric
 from .._estimands.mean import target_mean
+from .._tables.encoding.levels import RARE
 from .._tables.encoding.problems import listed
 from .._tables.reading import tidy
 from ..files import replacing
@@ -93,7 +94,7 @@ def _without_rare_labels(column: pd.Series, min_rows: int = 5) -> pd.Series:
     if is_numeric(column):
         return column
     labels = column.astype(object)
-    return labels.mask(labels.map(labels.value_counts()) < min_rows, "(rare labels)")
+    return labels.mask(labels.map(labels.value_counts()) < min_rows, RARE)
 
 
 def _as_text(cell: object) -> object:

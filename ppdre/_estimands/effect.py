@@ -108,6 +108,7 @@ def treatment_effect(
 
     Examples
     --------
+    >>> import numpy as np
     >>> rng = np.random.default_rng(0)
     >>> age = rng.normal(size=1000)
     >>> treatment = rng.logistic(0.5 * age) > 0

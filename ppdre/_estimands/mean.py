@@ -122,6 +122,7 @@ def target_mean(
                 target_weight=target_weight,
                 groups=cast(Groups | None, groups),
                 max_columns=column_limit(estimator),
+                min_rows=1,
             )
         rows, rng = samples.source, make_generator(random_state)
         both = [rows, samples.target]

@@ -49,7 +49,7 @@ def _gentlest(
         return float(squares @ (variances / (variances + penalty) ** 2))
 
     # Chen and Qin's test of the squared gap, which holds also with more features than rows.
-    total, power = counts @ variances, counts @ variances**2
+    total, power = float(counts @ variances), float(counts @ variances**2)
     power = max(power - total**2 * noise / 2, power / 20, 1e-30)
     beyond = squares.sum() - noise * (total + 3 * np.sqrt(2 * power))
     budget = price + 5 * max(beyond, 0) * total / power - 3 * min(np.log(kept), 0)

@@ -97,6 +97,7 @@ def importance_weights(
         target_weight=target_weight,
         groups=groups,
         max_columns=column_limit(estimator),
+        min_rows=1,
     )
     fitted = fit_importance(samples, weighting, random_state)
     warn(review_importance(samples, fitted, forest=False).warnings)

@@ -72,13 +72,16 @@ class TwoSamples:
         groups: Groups | None = None,
         roles: tuple[str, str] = ("source", "target"),
         max_columns: int | None = None,
+        min_rows: int = 5,
     ) -> Self:
+        """Labels of fewer than `min_rows` are pooled, as a saved model would name them."""
         encoder = TableEncoder.fit(
             source,
             target,
             missing=missing,
             identifiers=identifiers,
             roles=roles,
+            min_rows=min_rows,
             max_columns=max_columns,
         )
         first, second = encoder.encode(source, roles[0]), encoder.encode(target, roles[1])

@@ -74,6 +74,7 @@ def diagnose(
             target_weight=target_weight,
             groups=groups,
             max_columns=column_limit(None),
+            min_rows=1,
         )
     samples.check_row_counts(MIN_ROWS)
     found = examine_samples(samples, given_weights(weights, samples.source, {"source": source}))

@@ -12,6 +12,7 @@ from .._core.samples import Sample
 from .._core.types import Floats, Integers
 from .._tables.encoding import TableEncoder
 from .._tables.encoding.columns import LevelColumn
+from .._tables.encoding.levels import RARE
 from .._tables.encoding.vectors import VectorColumn
 from .measures import moments
 
@@ -33,7 +34,7 @@ class Shown:
             elif isinstance(part, LevelColumn):
                 levels = slice(place.start, place.start + len(part.levels))
                 counts = np.sum([sample.rows[:, levels].sum(axis=0) for sample in samples], axis=0)
-                names[levels][counts < min_rows] = f"{part.name}=(rare labels)"
+                names[levels][counts < min_rows] = f"{part.name}={RARE}"
         owners, distinct = pd.factorize(names)
         return cls(list(distinct), owners)
 
