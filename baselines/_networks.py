@@ -30,7 +30,7 @@ class Objective:
 OBJECTIVES = {
     "squared": Objective(
         log_ratio=lambda output: floored_log(softplus(output).double().numpy()),
-        neutral=float(np.log(np.e - 1)),
+        neutral=float(np.log(np.exp(1) - 1)),
         loss=lambda numerator, denominator: softplus(denominator) ** 2 - 2 * softplus(numerator),
     ),
     "logistic": Objective(

@@ -10,7 +10,7 @@ defaults:
 
 seed: null # every seed of the profile
 results_dir: results
-jobs: -1 # cells at a time on one node; -1 for cores / threads
+jobs: -1 # cells at a time on one node; -1 for cores / threads, or fewer if memory is short
 threads: 1 # for each cell
 
 reuse: exact # or same_config or any: which earlier records count as done
@@ -20,7 +20,6 @@ plan_only: false # list the cells for ppdre-report --status, and run none
 skip_timed: false # leave the cells of timed_tasks pending, for an idle machine
 skip_published: false # leave out the cells whose published record is up to date
 
-size_requests: true # on Slurm, ask for the time and memory that the records suggest
 pack_minutes: 20 # on Slurm, put short cells into jobs of up to this length
 
 methods: null # the default of `method`; null for every YAML in configs/method

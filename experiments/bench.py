@@ -1,8 +1,10 @@
 """The `ppdre-bench` command."""
 
+import argparse
 import logging
 import sys
 from pathlib import Path
+from unittest import mock
 
 from ppdre.files import described
 
@@ -11,6 +13,8 @@ from .sweep.record import SweepError
 REFUSED, INTERRUPTED = 2, 130
 
 
+# Python 3.14 checks each help text, and one of Hydra 1.3 is no string (its issue 3121).
+@mock.patch.object(argparse.ArgumentParser, "_check_help", mock.Mock(), create=True)
 def main() -> None:
     """Exit with 0 if every cell is ok, 1 if some are not, and 2 if the request was refused."""
     try:
@@ -36,7 +40,6 @@ def main() -> None:
     # done and starts the long cells first, and hands them to Hydra's launcher just the same.
     log_to_stderr()
     config_dir = Path(arguments.config_dir) if arguments.config_dir else None
-    sys.path.extend(str(folder.resolve()) for folder in (config_dir, Path()) if folder)
     try:
         sys.exit(0 if sweep(arguments.overrides, config_dir) else 1)
     except (SweepError, OSError) as error:

@@ -10,11 +10,11 @@ from ppdre.files import described
 
 from .bench import log_to_stderr
 from .sweep import published
-from .sweep.agreement import TOLERANCE, gaps
+from .sweep.agreement import TOLERANCE, gaps, revisions_to_raise
 from .sweep.current import Current, current_cells
 from .sweep.launch import launch
 from .sweep.provenance import machine
-from .sweep.record import Record, SweepError
+from .sweep.record import CellId, Record, SweepError
 from .sweep.revisions import stale_parts
 from .sweep.sampling import cost, sample
 from .sweep.store import load_run
@@ -51,17 +51,17 @@ def main(
             return
         with TemporaryDirectory() as scratch:
             current = current_cells(records, [f"results_dir={scratch}", f"jobs={jobs}"])
-            faults = list(dict.fromkeys(_config_faults(records, current)))
+            compared, faults = records, dict(_config_faults(records, current))
             if not faults:
-                chosen = _choose(records, current, minutes, seed)
-                faults = _judge(_run_again(chosen, current), tolerance)
+                compared = _choose(records, current, minutes, seed)
+                faults = _judge(_run_again(compared, current), tolerance)
     except (SweepError, OSError) as error:
         raise click.ClickException(described(error)) from error
     if faults:
-        listed = "".join(f"\n- {fault}" for fault in faults)
+        listed = "".join(f"\n- {fault}" for fault in dict.fromkeys(faults.values()))
+        advice = revisions_to_raise(compared, [r for r in compared if r.cell in faults])
         raise click.ClickException(
-            f"Today's code does not give the recorded results:{listed}\nIf the change is meant, "
-            "raise the `revision` in the YAML of the method or task that changed."
+            f"Today's code and packages do not give the recorded results:{listed}\n{advice}"
         )
 
 
@@ -78,15 +78,15 @@ def _fresh_records(folder: Path, methods: tuple[str, ...], tasks: tuple[str, ...
     return fresh
 
 
-def _config_faults(records: list[Record], current: Current) -> Iterator[str]:
+def _config_faults(records: list[Record], current: Current) -> Iterator[tuple[CellId, str]]:
     """Comparing configs costs nothing, so it covers every record."""
     for record in records:
         who = f"{record.method} on {record.task}"
         if cell := current.cells.get(record.cell):
             if changes := record.config_changes(cell.blank):
-                yield f"{who} now has another {', '.join(changes)}."
+                yield record.cell, f"{who} now has another {', '.join(changes)}."
         elif record.cell not in current.unavailable:
-            yield f"{who} no longer has the setting {record.setting}."
+            yield record.cell, f"{who} no longer has the setting {record.setting}."
 
 
 def _choose(records: list[Record], current: Current, minutes: float, seed: int) -> list[Record]:
@@ -109,17 +109,17 @@ def _made_on_this_processor(record: Record) -> bool:
 
 def _run_again(chosen: list[Record], current: Current) -> list[tuple[Record, Record | None]]:
     cells = [current.cells[record.cell] for record in chosen]
-    launch(cells, {}, current.selection.config, current.options)
+    launch(cells, {}, current.selection.config, current.options, chosen)
     again = {record.cell: record for record in load_run(current.options.folder).records}
     return [(record, again.get(record.cell)) for record in chosen]
 
 
-def _judge(pairs: list[tuple[Record, Record | None]], tolerance: float) -> list[str]:
+def _judge(pairs: list[tuple[Record, Record | None]], tolerance: float) -> dict[CellId, str]:
     """Return the faults, and print the differences that only the processor can explain."""
-    faults, n_excused, largest = [], 0, (0.0, "")
+    faults, n_excused, largest = {}, 0, (0.0, "")
     for record, new in pairs:
         if new is None or not new.ok:
-            faults.append(f"{record.cell} gave no result. {new.reason if new else ''}")
+            faults[record.cell] = f"{record.cell} gave no result. {new.reason if new else ''}"
             continue
         moved = []
         for name, gap in gaps(record, new).items():
@@ -131,7 +131,7 @@ def _judge(pairs: list[tuple[Record, Record | None]], tolerance: float) -> list[
             continue
         change = f"{record.cell}: {'; '.join(moved)}."
         if _made_on_this_processor(record):
-            faults.append(change)
+            faults[record.cell] = change
         else:
             n_excused += 1
             processor = record.machine.get("processor")

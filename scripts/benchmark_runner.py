@@ -1,7 +1,7 @@
-"""Measure the sweep runner: two jobs against one, and what it adds to a cell.
+"""Measure the sweep runner: two jobs against one, what it adds to a cell, and 128 workers.
 
 Run it on a quiet machine with at least two cores. It times the whole `ppdre-bench` command, on
-cells that spin for a set number of CPU seconds.
+cells that spin for a set number of CPU seconds. The memory of workers needs Linux.
 """
 
 import subprocess
@@ -11,14 +11,16 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import click
+import psutil
 from _measure import Part, output_option, part_option, report_parts, timed
 
 SPINNER = """
 import time
+from pathlib import Path
 
 import torch  # a worker that has met the neural baselines is this large to fork
 
-from ppdre.experiments.tasks import Outcome, Task
+from ppdre.experiments.tasks import Outcome, Scale, Task
 
 
 class Spin(Task):
@@ -30,21 +32,41 @@ class Spin(Task):
         while time.process_time() - start < self.seconds:
             pass
         return Outcome({"fit_seconds": self.seconds})
+
+
+class Held(Task):
+    # A real fit. The last cell of each worker then waits, so that all are measured at once.
+    def __init__(self, n_free):
+        self.n_free = n_free
+
+    def run(self, method, seed):
+        outcome = Scale(d=10, n_rows=200, n_evaluation=200).run(method, seed)
+        with open("fitted", "ab", buffering=0) as tally:
+            tally.write(b".")
+            is_last = tally.tell() > self.n_free
+        while is_last and not Path("measured").exists():
+            time.sleep(0.5)
+        return outcome
 """
 FEW, MANY = 2, 42
 LONG_CELL_SECONDS = 90
 
 
+def command_in(folder: Path, sampler: str, *overrides: str) -> list[str]:
+    (folder / "spinner.py").write_text(SPINNER, encoding="utf-8")
+    (folder / "task").mkdir()
+    (folder / "task" / "spin.yaml").write_text(f"sampler: {{{sampler}}}\n", encoding="utf-8")
+    bench = [sys.executable, "-m", "ppdre.experiments.bench"]
+    return [*bench, "-m", "--config-dir", ".", "task=spin", *overrides]
+
+
 def run_sweep(n_cells: int, cell_seconds: float, jobs: int) -> float:
     """Return the command's wall time."""
     with TemporaryDirectory() as name:
-        folder = Path(name)
-        (folder / "spinner.py").write_text(SPINNER, encoding="utf-8")
-        (folder / "task").mkdir()
-        config = f"sampler: {{_target_: spinner.Spin, seconds: {cell_seconds}}}\n"
-        (folder / "task" / "spin.yaml").write_text(config, encoding="utf-8")
-        command = [sys.executable, "-m", "ppdre.experiments.bench", "-m", "--config-dir", name]
-        command += ["task=spin", "method=gaussian", f"profile.seeds={n_cells}", f"jobs={jobs}"]
+        folder, sampler = Path(name), f"_target_: spinner.Spin, seconds: {cell_seconds}"
+        command = command_in(
+            folder, sampler, "method=gaussian", f"profile.seeds={n_cells}", f"jobs={jobs}"
+        )
         done, seconds = timed(
             lambda: subprocess.run(command, cwd=folder, capture_output=True, text=True),
             clock=time.perf_counter,
@@ -73,8 +95,50 @@ def speed_up() -> Part:
         }
 
 
+def hold_workers(jobs: int, cells_each: int = 2) -> dict[str, float]:
+    """Measure a sweep while each of its workers is in a cell."""
+    methods = ("gaussian", "knn", "linear_logistic", "nndre")
+    n_cells = cells_each * jobs
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "fitted").touch()
+        command = command_in(
+            folder,
+            f"_target_: spinner.Held, n_free: {n_cells - jobs}",
+            *(f"method={','.join(methods)}", f"profile.seeds={n_cells // len(methods)}"),
+            *("profile=smoke", "profile.time_limit_minutes=30", f"jobs={jobs}"),
+        )
+        start, before = time.perf_counter(), psutil.Process().cpu_times()
+        sweep = subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL)
+        while (folder / "fitted").stat().st_size < n_cells and sweep.poll() is None:
+            time.sleep(0.2)
+        parent = psutil.Process(sweep.pid)
+        family = [parent, *parent.children(recursive=True)]
+        files = [process.num_fds() for process in family]
+        memory = sum(process.memory_full_info().pss for process in family)
+        (folder / "measured").touch()
+        if sweep.wait():
+            raise click.ClickException(f"The sweep with {jobs} workers failed.")
+        after = psutil.Process().cpu_times()
+    return {
+        "jobs": jobs,
+        "cells": n_cells,
+        "seconds": time.perf_counter() - start,
+        "cpu_seconds": sum(after[2:4]) - sum(before[2:4]),
+        "proportional_gb": memory / 1e9,
+        "open_files": sum(files),
+        "most_open_files_of_a_process": max(files),
+    }
+
+
+def workers() -> Part:
+    few, many = hold_workers(2), hold_workers(128)
+    added = (many["proportional_gb"] - few["proportional_gb"]) / (many["jobs"] - few["jobs"])
+    yield from (few, many | {"gb_added_per_worker": added})
+
+
 @click.command(help=__doc__)
-@part_option(overhead, speed_up)
+@part_option(overhead, speed_up, workers)
 @output_option
 def main(parts, output):
     report_parts(parts, output)

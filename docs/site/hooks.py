@@ -14,7 +14,8 @@ import ppdre
 
 ROOT = Path(__file__).parents[2]
 # The site mirrors the repository, so that one relative link works in both.
-MIRRORED = ["README.md", "LICENSE", "docs/*.md", "docs/site/*.css", "results/published/**/*.*"]
+MIRRORED = ["*.md", "LICENSE", "CITATION.cff", "docs/*.md", "docs/site/*.css"]
+MIRRORED += ["results/published/**/*.*"]
 SOURCES = TemporaryDirectory()
 
 

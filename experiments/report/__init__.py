@@ -6,7 +6,7 @@ import click
 
 from ppdre.files import described
 
-from ..sweep.record import SweepError
+from ..sweep.record import Record, SweepError
 from ..sweep.store import INCOMING_FILE, Run, load_run
 
 
@@ -30,7 +30,7 @@ def main(
     replace: bool,
     with_published: bool,
 ) -> None:
-    """Write and print the report of the records in FOLDER, such as results/quick."""
+    """Write the report of the records in FOLDER, such as results/quick, and summarise it."""
     if status + check + (target is not None) > 1:
         raise click.UsageError("Give only one of --status, --check and --publish.")
     if replace and target is None:
@@ -41,6 +41,7 @@ def main(
         run, remarks = load_run(folder), list[str]()
         if not run.records and not (status and (run.pending or run.unavailable)):
             raise SweepError(_explain_empty(run, folder))
+        own = run.records if with_published else []
         if with_published:
             from . import beside
 
@@ -50,9 +51,9 @@ def main(
 
             click.echo(describe_status(run, folder.resolve().name))
         elif check:
-            _check(run, folder)
+            _check(run, folder, claims=not with_published)
         else:
-            _write(run, folder, target, replace)
+            _write(run, folder, target, replace, own)
         for remark in remarks:
             click.echo(remark, err=True)
     except ModuleNotFoundError as error:
@@ -67,12 +68,12 @@ def _explain_empty(run: Run, folder: Path) -> str:
     return " ".join([f"{folder} has no records.", *hints, *dict.fromkeys(run.unavailable.values())])
 
 
-def _check(run: Run, folder: Path) -> None:
+def _check(run: Run, folder: Path, claims: bool) -> None:
     from .writing import changed_files
 
     if (folder / INCOMING_FILE).exists():
         raise SweepError(f"Publishing to {folder} was interrupted. Publish again to finish it.")
-    if changed := changed_files(run, folder):
+    if changed := changed_files(run, folder, claims):
         raise SweepError(
             f"A rebuild from the records changes {', '.join(map(str, changed))}. "
             f"If that is meant, run: ppdre-report {folder}"
@@ -80,21 +81,15 @@ def _check(run: Run, folder: Path) -> None:
     click.echo(f"The report in {folder} matches its {len(run.records)} records.")
 
 
-def _write(run: Run, folder: Path, target: Path | None, replace: bool) -> None:
-    from .notes import RECONSTRUCTION, unlike_runs
+def _write(run: Run, folder: Path, target: Path | None, replace: bool, own: list[Record]) -> None:
+    """A run that stands beside the published one has its `own` methods marked, and no verdicts."""
     from .publishing import publish
-    from .render import to_markdown
+    from .summary import summarize
     from .writing import write_report
 
     if target is None:
-        tables, account = write_report(run, folder), list[str]()
+        report, account = write_report(run, folder, claims=not own), list[str]()
     else:
-        tables, account = publish(run, folder, target, replace)
+        report, account = publish(run, folder, target, replace)
         run = load_run(target)
-    for table in tables:
-        click.echo(to_markdown(table, escaped=False))
-    click.echo(f"{RECONSTRUCTION}\n\nTables and figures are in {target or folder}.")
-    for remark in (*unlike_runs(run.records), *account):
-        click.echo(remark, err=True)
-    if run.pending:
-        click.echo(f"{len(run.pending)} cells are pending. See --status.", err=True)
+    click.echo("\n".join([summarize(run, report, target or folder, own), *account]))

@@ -42,7 +42,8 @@ def with_published(run: Run, folder: Path) -> tuple[Run, list[str]]:
     changed = _changed_methods(run.records, by_cell)
     ours = [_as_yours(record) if record.method in changed else record for record in run.records]
     merged = {record.cell: record for record in ours} | by_cell
-    if n_alone := len({draw[:2] for draw in draws} - {cell[:2] for cell in by_cell}):
+    settings = {draw[:2] for draw in draws if draw[0] not in {*timed, *apart}}
+    if n_alone := len(settings - {cell[:2] for cell in by_cell}):
         remarks.append(f"{n_alone} settings of this run have no published record beside them.")
     remarks.append(f"{len(by_cell)} of the {len(merged)} records are published ones.")
     return replace(run, records=in_order(merged.values())), remarks

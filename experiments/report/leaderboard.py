@@ -70,18 +70,31 @@ def against_none(results: Results, cases: Sequence[Case]) -> dict[str, tuple[Eff
     return {method: (effects[method], outcome) for method, outcome in compare(effects).items()}
 
 
+def place_on_task(results: Results, cases: Sequence[Case], method: str) -> tuple[int, int] | None:
+    """Return the method's place on one task and the number of entrants, if it is one of them."""
+    methods = entrants(results, cases)
+    if method not in methods:
+        return None
+    ranks = _ranks(results, cases, methods)
+    return 1 + sum(rank < ranks[method] - 1e-9 for rank in ranks.values()), len(methods)
+
+
 def _board(name: str, tasks: dict[str, list[Case]], results: Results) -> Board:
     entries = [method for cases in tasks.values() for method in entrants(results, cases)]
     methods = [method for method in in_order(entries) if entries.count(method) > len(tasks) / 2]
     cases = [case for own in tasks.values() for case in own]
+    ranks = _ranks(results, cases, methods)
+    effects = {pair: results.pooled(cases, *pair) for pair in combinations(ranks, 2)}
+    return Board(name, tasks, ranks, compare(effects))
+
+
+def _ranks(results: Results, cases: Sequence[Case], methods: list[str]) -> dict[str, float]:
     ranks = dict.fromkeys(methods, 1.0)
     for first, second in combinations(methods, 2):
         share = _share_lost(results, cases, first, second)
         ranks[first] += share
         ranks[second] += 1 - share
-    ranks = dict(sorted(ranks.items(), key=lambda item: round(item[1], 9)))
-    effects = {pair: results.pooled(cases, *pair) for pair in combinations(ranks, 2)}
-    return Board(name, tasks, ranks, compare(effects))
+    return dict(sorted(ranks.items(), key=lambda item: round(item[1], 9)))
 
 
 def _share_lost(results: Results, cases: Sequence[Case], first: str, second: str) -> float:

@@ -20,6 +20,7 @@ def results_page(
     results: Results,
     tables: Sequence[Table | Sheet] = (),
     figures: Collection[str] = (),
+    claims: bool = True,
 ) -> str:
     """Return results.md, which links `tables` and the `figures` named."""
     blocks = [
@@ -27,7 +28,7 @@ def results_page(
         *_source(results),
         *_leaderboard(tables, figures),
         *_stale(results),
-        *claims_section(results),
+        *(claims_section(results) if claims else ()),
         *_logistic_losses(results),
         *_true_weights(results),
         *_coverage(results),
@@ -60,8 +61,8 @@ def _stale(results: Results) -> Iterator[str]:
     if counts := count_stale(results.records):
         yield "## Stale results"
         yield (
-            "These records are of an older revision, and today's code gives other numbers. The "
-            "tables, figures and verdicts on this page still show the earlier ones."
+            "These records are of an older revision, and today's code gives other numbers. This "
+            "page and its tables still show the earlier ones."
         )
         yield "\n".join(f"- The {part}: {count} records." for part, count in counts.items())
 

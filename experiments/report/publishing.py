@@ -15,15 +15,14 @@ from ..sweep.store import (
     replacing_records,
 )
 from .notes import unlike_configs
-from .tables import Table
-from .writing import write_report
+from .wording import at_most
+from .writing import Report, write_report
 
-MAX_LISTED = 5
 REPLACE = "To drop the published records and publish this run alone, add --replace."
 
 
-def publish(run: Run, source: Path, target: Path, replace: bool) -> tuple[list[Table], list[str]]:
-    """Put the run's cells into `target`, and return its tables and an account of what changed.
+def publish(run: Run, source: Path, target: Path, replace: bool) -> tuple[Report, list[str]]:
+    """Put the run's cells into `target`, and return its report and an account of what changed.
 
     The other published cells stay, unless `replace` is set.
     """
@@ -51,9 +50,9 @@ def publish(run: Run, source: Path, target: Path, replace: bool) -> tuple[list[T
             )
         merged = new if replace else old | new
         with replacing_records(target, in_order(merged.values())):
-            tables = write_report(load_run(target), target)
-    account = [*(f"Dropped: {line}" for line in damage), *_account(old, new, merged)]
-    return tables, account
+            report = write_report(load_run(target), target)
+    dropped = at_most(5, (f"Dropped: {line}" for line in damage))
+    return report, [*dropped, *_account(old, new, merged)]
 
 
 def _read_published(folder: Path) -> tuple[dict[CellId, Record], list[str]]:
@@ -103,8 +102,8 @@ def _account(
     )
     if n_worse := sum(old[cell].ok and not new[cell].ok for cell in replaced):
         yield f"In {n_worse} cells a failure has replaced a result."
-    for part, count in count_stale(merged.values()).items():
-        yield f"Still stale: {count} records of the {part}."
+    counts = count_stale(merged.values()).items()
+    yield from at_most(5, (f"Still stale: {n} records of the {part}." for part, n in counts))
 
 
 def _names(profiles: set[str]) -> str:
@@ -112,5 +111,4 @@ def _names(profiles: set[str]) -> str:
 
 
 def _listed(lines: list[str]) -> str:
-    more = [f"And {len(lines) - MAX_LISTED} more."] * (len(lines) > MAX_LISTED)
-    return "".join(f"\n- {line}" for line in lines[:MAX_LISTED] + more) + "\n"
+    return "".join(f"\n- {line}" for line in at_most(5, lines)) + "\n"

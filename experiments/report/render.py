@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -25,8 +25,7 @@ def escape_markdown(text: str) -> str:
     return re.sub(r"[\\`*\[\]<>|&$~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", _one_line(text))
 
 
-def to_markdown(table: Table | Sheet, escaped: bool = True) -> str:
-    escape = escape_markdown if escaped else _one_line
+def to_markdown(table: Table | Sheet) -> str:
     grid = lay_out(table)
     # A wide table is split evenly into blocks that fit a page.
     n_blocks = 1 if table.name == LEADERBOARD else math.ceil(len(grid.columns) / MAX_COLUMNS)
@@ -34,12 +33,12 @@ def to_markdown(table: Table | Sheet, escaped: bool = True) -> str:
     for block in np.array_split(range(len(grid.columns)), n_blocks):
         headings, columns = zip(*(grid.columns[index] for index in block), strict=True)
         rows = [
-            [escape(label), *(_marked_up(cell, escape) for cell in cells)]
+            [escape_markdown(label), *(_marked_up(cell) for cell in cells)]
             for label, *cells in zip(grid.labels, *columns, strict=True)
         ]
-        blocks.append(_pipe_table(rows, ["Method", *map(escape, headings)]))
-    warnings = [f"**{escape(warning)}**" for warning in table.warnings]
-    notes = "\n".join(f"- {escape(note)}" for note in grid.notes)
+        blocks.append(_pipe_table(rows, ["Method", *map(escape_markdown, headings)]))
+    warnings = [f"**{escape_markdown(warning)}**" for warning in table.warnings]
+    notes = "\n".join(f"- {escape_markdown(note)}" for note in grid.notes)
     return "\n\n".join([f"## {table.title}", *warnings, *blocks, notes]) + "\n"
 
 
@@ -47,6 +46,14 @@ def rows_to_markdown(rows: Sequence[Row]) -> str:
     columns = columns_of(rows)
     cells = [[_written(row.get(name, math.nan)) for name in columns] for row in rows]
     return _pipe_table(cells, [*map(escape_markdown, columns)])
+
+
+def plain_table(rows: list[list[str]], headings: list[str]) -> str:
+    """Return a table for the terminal."""
+    cells = pd.DataFrame([[*map(_one_line, row)] for row in rows])
+    return cells.to_markdown(
+        headers=headings, index=False, disable_numparse=True, tablefmt="simple"
+    )
 
 
 def to_csv(table: Table | Sheet) -> str:
@@ -86,8 +93,12 @@ def _one_line(text: str) -> str:
     return " ".join(text.split())
 
 
-def _marked_up(cell: Cell, escape: Callable[[str], str]) -> str:
-    return escape(cell.plain) if not cell.bold else f"**{escape(cell.bold)}**{cell.plain}"
+def _marked_up(cell: Cell) -> str:
+    return (
+        escape_markdown(cell.plain)
+        if not cell.bold
+        else f"**{escape_markdown(cell.bold)}**{cell.plain}"
+    )
 
 
 def _written(value: str | float) -> str:

@@ -6,12 +6,14 @@ from collections.abc import Iterator
 import pandas as pd
 
 from ..sweep.forecast import Forecast
-from ..sweep.published import published_records
+from ..sweep.published import PROFILE, published_records
 from ..sweep.store import Run
+from .wording import at_most
 
 
 def describe_status(run: Run, profile: str) -> str:
-    parts = [_counts(run), "\n".join(_details(run)), _remaining(run, profile)]
+    details = [*at_most(5, _failures(run)), *at_most(5, _waiting(run)), *at_most(3, _absent(run))]
+    parts = [_counts(run), "\n".join(details), _remaining(run, profile)]
     return "\n\n".join(filter(None, parts))
 
 
@@ -26,20 +28,24 @@ def _counts(run: Run) -> str:
     return pd.DataFrame(rows, columns=["task", *shown]).to_markdown(index=False)
 
 
-def _details(run: Run) -> Iterator[str]:
+def _failures(run: Run) -> Iterator[str]:
     for record in run.records:
         if not record.ok:
             yield f"{record.status}: {record.cell}. {record.reason}"
+
+
+def _waiting(run: Run) -> Iterator[str]:
     waiting: dict[tuple[str, str], dict[str, list[int]]] = {}
     for cell in run.pending:
         waiting.setdefault(cell[:2], {}).setdefault(cell.method, []).append(cell.seed)
     for (task, setting), methods in waiting.items():
         listed = "; ".join(f"{method} {_seeds(seeds)}" for method, seeds in methods.items())
         yield f"pending: {task} [{setting}] {listed}"
+
+
+def _absent(run: Run) -> Iterator[str]:
     for reason in dict.fromkeys(run.unavailable.values()):
         yield f"no data: {reason}"
-    if run.superseded:
-        yield f"Not counted: {len(run.superseded)} records that later ones supersede."
 
 
 def _seeds(seeds: list[int]) -> str:
@@ -51,7 +57,9 @@ def _seeds(seeds: list[int]) -> str:
 def _remaining(run: Run, profile: str) -> str:
     spent = sum(r.wall_seconds * r.threads for r in run.records)
     lines = [f"Spent: {spent / 3600:.3g} core-hours."]
-    published = published_records(profile, {cell.task for cell in run.pending})
+    if run.superseded:
+        lines.append(f"Not counted: {len(run.superseded)} records that later ones supersede.")
+    published = published_records({cell.task for cell in run.pending} if profile == PROFILE else ())
     forecast = Forecast(run.records + run.superseded, published)
     costs = {cell: forecast.cost(cell) for cell in run.pending}
     if known := [cost for cost in costs.values() if cost is not None]:

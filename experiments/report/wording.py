@@ -40,6 +40,12 @@ def listed(names: Iterable[str]) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
+def at_most(n_lines: int, lines: Iterable[str]) -> list[str]:
+    """Return the first lines, and say how many more there are."""
+    every = list(lines)
+    return every[:n_lines] + [f"And {len(every) - n_lines} more."] * (len(every) > n_lines)
+
+
 def ratio_columns(effect: Effect | None) -> Row:
     """Return a ratio and its interval as the columns of a CSV file."""
     low, high = effect.interval() if effect and effect.testable else (math.nan, math.nan)

@@ -1,6 +1,7 @@
 """Writing a report's files, and checking them against their records."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 from ppdre.files import replacing
 
@@ -9,7 +10,7 @@ from . import render
 from .figures import draw_figures
 from .latex import to_latex
 from .layout import MEAN_RANKS, TABLES
-from .leaderboard import rank_methods
+from .leaderboard import Board, rank_methods
 from .page import results_page
 from .results import Results
 from .sheets import LEADERBOARD, TASK_ERRORS, Sheet, build_sheets
@@ -19,31 +20,36 @@ FORMATS = {"csv": render.to_csv, "md": render.to_markdown, "tex": to_latex}
 TABLE_NAMES = (LEADERBOARD, TASK_ERRORS, *(spec.name for spec in TABLES), MEAN_RANKS)
 
 
-def write_report(run: Run, folder: Path) -> list[Table]:
+class Report(NamedTuple):
+    results: Results
+    boards: list[Board]
+    files: dict[Path, bytes]
+
+
+def write_report(run: Run, folder: Path, claims: bool = True) -> Report:
     """Replace the folder's report. A table or figure whose records are gone goes too."""
-    tables = build_tables(run)
-    files = _build(run, tables)
+    report = _build(run, claims)
     for path in _report_files(folder):
-        if path.relative_to(folder) not in files:
+        if path.relative_to(folder) not in report.files:
             path.unlink()
-    for name, content in files.items():
+    for name, content in report.files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         with replacing(folder / name) as draft:
             draft.write_bytes(content)
-    return tables
+    return report
 
 
-def changed_files(run: Run, folder: Path) -> list[Path]:
+def changed_files(run: Run, folder: Path, claims: bool = True) -> list[Path]:
     """Return the files that a rebuild of the folder's report would change."""
-    fresh = _build(run, build_tables(run))
+    fresh = _build(run, claims).files
     stored = {path.relative_to(folder): path.read_bytes() for path in _report_files(folder)}
     return sorted(name for name in {*fresh, *stored} if fresh.get(name) != stored.get(name))
 
 
-def _build(run: Run, tables: list[Table]) -> dict[Path, bytes]:
+def _build(run: Run, claims: bool) -> Report:
     results = Results(run.records)
     boards = rank_methods(results)
-    shown: list[Table | Sheet] = [*build_sheets(results, boards), *tables]
+    shown: list[Table | Sheet] = [*build_sheets(results, boards), *build_tables(run)]
     figures = draw_figures(run.records, boards)
     texts = {
         f"{table.name}.{suffix}": convert(table)
@@ -51,9 +57,10 @@ def _build(run: Run, tables: list[Table]) -> dict[Path, bytes]:
         for suffix, convert in FORMATS.items()
     }
     texts["cells.csv"] = render.cells_csv(run.records)
-    texts["results.md"] = results_page(results, shown, figures)
+    texts["results.md"] = results_page(results, shown, figures, claims)
     files = {Path(name): text.encode() for name, text in texts.items()}
-    return files | {Path(f"figures/{name}.png"): png for name, png in figures.items()}
+    files |= {Path(f"figures/{name}.png"): png for name, png in figures.items()}
+    return Report(results, boards, files)
 
 
 def _report_files(folder: Path) -> list[Path]:

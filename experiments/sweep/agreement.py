@@ -1,8 +1,10 @@
 """Whether a cell, run again, gives the numbers of its record."""
 
 import math
+from collections import Counter
 
-from .record import Record
+from .record import REFERENCE_METHODS, Record
+from .revisions import Part, revisions_of
 
 # The tables show three digits.
 TOLERANCE = 1e-3
@@ -24,6 +26,31 @@ def gaps(earlier: Record, again: Record) -> dict[str, float]:
 
 def agrees(earlier: Record, again: Record, tolerance: float = TOLERANCE) -> bool:
     return again.ok and all(gap <= tolerance for gap in gaps(earlier, again).values())
+
+
+def revisions_to_raise(compared: list[Record], moved: list[Record]) -> str:
+    """Name YAML files that cover the cells that moved, and few of the other compared ones.
+
+    A reference row can move only with its task. Next come the methods, and then the tasks, that
+    moved in most of their cells. What is left is put down to the methods.
+    """
+    blamed = {Part("task", r.task) for r in moved if r.method in REFERENCE_METHODS}
+
+    def unexplained(records: list[Record]) -> Counter[Part]:
+        pairs = map(revisions_of, records)
+        return Counter(part for pair in pairs if blamed.isdisjoint(pair) for part in pair)
+
+    for group, share in (("method", 0.5), ("task", 0.5), ("method", 0)):
+        totals = unexplained(compared)
+        counts = unexplained(moved).items()
+        blamed |= {part for part, n in counts if part.group == group and n > share * totals[part]}
+    lines = ["If that is meant, add one to the `revision` in each of these files:"]
+    for part in sorted(blamed):
+        others = {
+            p.id for r in moved if part in revisions_of(r) for p in revisions_of(r) if p != part
+        }
+        lines.append(f"  {part.file}  (moved with {', '.join(sorted(others))})")
+    return "\n".join(lines)
 
 
 def _gap(first: float, second: float) -> float:

@@ -9,8 +9,9 @@ from typing import Any
 
 from . import slurm
 from .cells import Cell
+from .forecast import Cost, largest_costs
 from .job import Batch, forget_batch, run_pack
-from .packing import Array, Request, arrange, measured_costs
+from .packing import Array, Request, arrange
 from .published import published_records
 from .record import SweepError
 from .store import read_records
@@ -25,8 +26,7 @@ class ClusterSweep:
         self.seen = dict(batch.seen)
         self.lost: set[str] = set()
         self.max_size = slurm.max_array_size()
-        tasks = {cell.blank.task for cell in batch.cells}
-        self.published = published_records(batch.cells[0].blank.profile, tasks)
+        self.published = published_records({cell.blank.task for cell in batch.cells})
 
     def run(self) -> None:
         waiting, first = self.batch.cells, True
@@ -44,23 +44,17 @@ class ClusterSweep:
         if held:
             log.info("%d cells are with the jobs of an earlier sweep.", len(held))
         records = [*self.published, *read_records(self.options.folder)]
-        costs = measured_costs(records) if self.options.size_requests else {}
         cells = [cell for cell in waiting if cell.blank.key not in held]
-        unknown = [cell for cell in cells if cell.blank.experiment not in costs]
-        if first and self.options.size_requests and len(unknown) > self._parallelism:
+        found = largest_costs((cell.blank for cell in cells), records)
+        costs = {c.blank.key: cost for c, cost in zip(cells, found, strict=True) if cost}
+        unknown = [cell for cell in cells if cell.blank.key not in costs]
+        if first and len(unknown) > self._parallelism:
             unknown.sort(key=lambda cell: cell.blank.seed, reverse=True)
             pilots = {cell.blank.experiment: cell for cell in unknown}  # each at its lowest seed
             cells = [c for c in cells if pilots.get(c.blank.experiment, c) is c]
-        arrays = arrange(
-            [None if c.blank.key in self.lost else costs.get(c.blank.experiment) for c in cells],
-            threads=self.options.threads,
-            most=Request(self.launcher["timeout_min"], self.launcher["mem_gb"]),
-            pack_minutes=self.options.pack_minutes,
-            max_size=self.max_size,
-            parallelism=self._parallelism,
-        )
         batch_file = replace(self.batch, cells=cells, seen=self.seen).save()
-        self._submit(arrays, cells, batch_file, queued)
+        sized = {key: cost for key, cost in costs.items() if key not in self.lost}
+        self._submit([cell.blank.key for cell in cells], sized, batch_file, queued)
         endings = slurm.wait_for(queued, Path(self.launcher["submitit_folder"]).parent)
         forget_batch(batch_file)
         for array in queued:
@@ -68,24 +62,50 @@ class ClusterSweep:
         return set().union(*queued.values()), endings
 
     def _submit(
-        self, arrays: list[Array], cells: list[Cell], batch_file: Path, queued: dict[str, set[str]]
+        self, keys: list[str], costs: dict[str, Cost], batch_file: Path, queued: dict[str, set[str]]
     ) -> None:
-        """Add the arrays to `queued`, as many as Slurm takes."""
-        for array in arrays:
-            try:
-                name = slurm.submit(array, partial(run_pack, batch_file), self.launcher)
-            except RuntimeError as error:
-                refusal = f"Slurm refused an array of {len(array.packs)} jobs: {error}".strip()
-                if not queued:
-                    raise SweepError(f"{refusal}\nNo job of this sweep is in the queue.") from error
-                log.warning("%s\nThe rest is submitted when the queued jobs have ended.", refusal)
-                return
-            queued[name] = {cells[index].blank.key for pack in array.packs for index in pack.cells}
-            (self.work / f"{name}.array").write_text("\n".join(queued[name]), encoding="utf-8")
-            minutes, memory_gb = array.request
-            size = f"{minutes} minutes" + (f" and {memory_gb} GB" if memory_gb else "")
-            counts = len(queued[name]), len(array.packs)
-            log.info("Array %s: %d cells in %d jobs of %s.", name, *counts, size)
+        """Add arrays to `queued`. After a refusal, as under a limit on a user's jobs, try half."""
+        left, parallelism, max_jobs = list(range(len(keys))), self._parallelism, None
+        while max_jobs != 0:
+            arrays = arrange(
+                [costs.get(keys[index]) for index in left],
+                threads=self.options.threads,
+                most=Request(self.launcher["timeout_min"], self.launcher["mem_gb"]),
+                pack_minutes=self.options.pack_minutes,
+                max_size=self.max_size,
+                parallelism=max(parallelism, 1),
+                max_jobs=max_jobs,
+            )
+            taken: set[int] = set()
+            for array in arrays:
+                packs = [pack._replace(cells=[left[i] for i in pack.cells]) for pack in array.packs]
+                indices = {index for pack in packs for index in pack.cells}
+                try:
+                    name = self._submit_array(array._replace(packs=packs), batch_file)
+                except RuntimeError as error:
+                    refusal = f"Slurm refused an array of {len(packs)} jobs: {error}".strip()
+                    max_jobs = len(packs) // 2
+                    log.info("Slurm refused an array of %d jobs.", len(packs))
+                    break
+                queued[name] = {keys[index] for index in indices}
+                (self.work / f"{name}.array").write_text("\n".join(queued[name]), encoding="utf-8")
+                taken |= indices
+                parallelism -= array.parallelism
+            else:
+                break
+            left = [index for index in left if index not in taken]
+        if max_jobs is not None:
+            if not queued:
+                raise SweepError(f"{refusal}\nNo job of this sweep is in the queue.")
+            log.warning("%s\nThe rest is submitted when the queued jobs have ended.", refusal)
+
+    def _submit_array(self, array: Array, batch_file: Path) -> str:
+        name = slurm.submit(array, partial(run_pack, batch_file), self.launcher)
+        minutes, memory_gb = array.request
+        size = f"{minutes} minutes" + (f" and {memory_gb} GB" if memory_gb else "")
+        counts = sum(len(pack.cells) for pack in array.packs), len(array.packs)
+        log.info("Array %s: %d cells in %d jobs of %s.", name, *counts, size)
+        return name
 
     def _queued(self, keys: set[str]) -> dict[str, set[str]]:
         """Return the arrays still in the queue that hold some of these cells, with their keys."""

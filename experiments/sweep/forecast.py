@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from statistics import fmean
 from typing import NamedTuple
 
-from .record import CellId, Record
+from .record import CellId, Record, digest_of
 
 
 class Cost(NamedTuple):
@@ -36,6 +36,43 @@ class Forecast:
 
     def cost(self, cell: CellId) -> Cost | None:
         return next((self._costs[kind] for kind in _kinds(cell) if kind in self._costs), None)
+
+
+def largest_costs(
+    blanks: Iterable[Record], records: Iterable[Record], libraries_mb: float = 500
+) -> list[Cost | None]:
+    """Return for each cell the most that a record of the same config has taken, if there is one.
+
+    The record may have another number of rows, so that the published run can size one of the
+    paper profile. Time is then taken to grow with the square of the rows, as it does for the
+    kernel methods, and the memory beyond `libraries_mb` in proportion.
+    """
+    alike: dict[str, dict[int, list[Record]]] = defaultdict(lambda: defaultdict(list))
+    for record in records:
+        if record.status != "failed":
+            alike[_config_but_rows(record)][_n_rows(record)].append(record)
+
+    def cost(blank: Record) -> Cost | None:
+        if not (by_rows := alike.get(_config_but_rows(blank))):
+            return None
+        nearest = min((n for n in by_rows if n >= _n_rows(blank)), default=max(by_rows))
+        growth = max(_n_rows(blank) / nearest, 1)
+        seconds = max(r.wall_seconds * max(r.threads, blank.threads) for r in by_rows[nearest])
+        memory_mb = max(record.peak_memory_mb for record in by_rows[nearest])
+        return Cost(
+            seconds * growth**2, memory_mb + max(memory_mb - libraries_mb, 0) * (growth - 1)
+        )
+
+    return [cost(blank) for blank in blanks]
+
+
+def _n_rows(record: Record) -> int:
+    return record.sampler.get("n_rows") or 1
+
+
+def _config_but_rows(record: Record) -> str:
+    sampler = {k: v for k, v in record.sampler.items() if k not in ("n_rows", "n_evaluation")}
+    return digest_of([record.task, sampler, record.estimator, record.data_checksum])
 
 
 def _kinds(cell: CellId) -> list[tuple[str, ...]]:

@@ -1,6 +1,6 @@
 """One job of the launcher: it locks a cell, runs it in a forked process, and writes its record.
 
-A worker imports what its cells need, once, and never fits, so it is always safe to fork.
+A worker has imported what its cells need, and never fits, so it is always safe to fork.
 """
 
 import json
@@ -22,6 +22,8 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
+from joblib.externals.loky import reusable_executor
+from joblib.externals.loky.backend.context import set_start_method
 from omegaconf import DictConfig
 from threadpoolctl import threadpool_limits
 
@@ -106,13 +108,21 @@ def run_cell(batch_file: Path, index: int) -> bool:
 
 
 @cache
+def load_batch(batch_file: Path) -> Batch:
+    return pickle.loads(batch_file.read_bytes())
+
+
+@cache
 def _join(batch_file: Path) -> Batch:
-    batch: Batch = pickle.loads(batch_file.read_bytes())
+    batch = load_batch(batch_file)
     sys.path.extend(folder for folder in batch.python_path if folder not in sys.path)
     # The sweep's environment limits the pools that load later.
     threadpool_limits(batch.options.threads)
     if batch.parent is not None and batch.parent != os.getpid():
         exit_with(batch.parent)
+        # A fit that uses joblib needs workers of its own, and would hang on the inherited pool.
+        reusable_executor._executor = None
+        set_start_method(None, force=True)
     return batch
 
 
@@ -122,7 +132,11 @@ def _show_progress(batch_file: Path, batch: Batch, message: str) -> None:
         tally.write(b".")
         count = tally.tell()
     elapsed = timedelta(seconds=round(time.time() - batch.started))
-    sys.stderr.write(f"[{count}/{len(batch.cells)} {elapsed}] {message}\n")
+    progress = f"[{count}/{len(batch.cells)} {elapsed}]"
+    if not batch.options.quiet:
+        sys.stderr.write(f"{progress} {message}\n")
+    elif sys.stderr.isatty():
+        sys.stderr.write(progress + ("\r" if count < len(batch.cells) else "\n"))
     sys.stderr.flush()
 
 

@@ -11,7 +11,7 @@ from ppdre.interface import check_choice, check_integer
 
 from .selection import Selection
 
-FLAGS = ("retry_failed", "force", "plan_only", "skip_timed", "skip_published", "size_requests")
+FLAGS = ("retry_failed", "force", "plan_only", "skip_timed", "skip_published")
 PROFILE_KEYS = {"id", "preset", "n_rows", "seeds", "time_limit_minutes", "memory_limit_gb", "tasks"}
 TASK_KEYS = {"seeds", "method_seeds", "skip", "presets"}
 
@@ -20,16 +20,17 @@ TASK_KEYS = {"seeds", "method_seeds", "skip", "presets"}
 class Options:
     folder: Path
     jobs: int
+    fit_memory: bool
     threads: int
     limits: dict[str, float]
     reuse: str
     pack_minutes: float
-    size_requests: bool
     skip_timed: bool
     skip_published: bool
     retry_failed: bool
     force: bool
     plan_only: bool
+    quiet: bool = False
 
     @classmethod
     def of(cls, selection: Selection) -> Self:
@@ -45,7 +46,7 @@ class Options:
             if not isinstance(flag, bool):
                 raise ValueError(f"{name} must be true or false; got {flag!r}.")
         jobs = config.hydra.launcher.get("n_jobs", config.jobs)
-        if jobs == -1:
+        if fit_memory := jobs == -1:
             jobs = max(joblib.cpu_count() // config.threads, 1)
         check_integer("jobs", jobs, 1)
         folder = selection.folder.resolve()
@@ -57,7 +58,8 @@ class Options:
         for name, limit in limits.items():
             if type(limit) not in (int, float) or not 0 < limit < math.inf:
                 raise ValueError(f"profile.{name} must be a positive number; got {limit!r}.")
-        return cls(folder, jobs, config.threads, limits, config.reuse, config.pack_minutes, **flags)
+        threads, reuse = config.threads, config.reuse
+        return cls(folder, jobs, fit_memory, threads, limits, reuse, config.pack_minutes, **flags)
 
 
 def _check_profile(selection: Selection) -> None:

@@ -2,11 +2,10 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from .forecast import Cost
-from .record import Record
 
 # Another seed may take longer than any so far, and a node may be slower.
 TIME_FACTOR, MEMORY_FACTOR = 3, 1.5
@@ -34,19 +33,6 @@ class Array(NamedTuple):
     parallelism: int
 
 
-def measured_costs(records: Iterable[Record]) -> dict[tuple[str, ...], Cost]:
-    """Return the most that any seed has taken, for each `Record.experiment`."""
-    costs: dict[tuple[str, ...], Cost] = {}
-    for record in records:
-        if record.status != "failed":
-            seconds, memory = costs.get(record.experiment, (0.0, 0.0))
-            costs[record.experiment] = Cost(
-                max(seconds, record.wall_seconds * record.threads),
-                max(memory, record.peak_memory_mb),
-            )
-    return costs
-
-
 def arrange(
     costs: Sequence[Cost | None],
     *,
@@ -55,8 +41,12 @@ def arrange(
     pack_minutes: float,
     max_size: int,
     parallelism: int,
+    max_jobs: int | None = None,
 ) -> list[Array]:
-    """Return job arrays that hold each cell once. One of unknown cost runs alone, at `most`."""
+    """Return job arrays that hold each cell once. One of unknown cost runs alone, at `most`.
+
+    Under `max_jobs` they hold only that many jobs, the longest.
+    """
     known = {i: cost for i, cost in enumerate(costs) if cost is not None}
     seconds = {i: cost.core_seconds / threads for i, cost in known.items()}
     length = min(
@@ -64,12 +54,14 @@ def arrange(
         60 * (most.minutes - SPARE_MINUTES) / TIME_FACTOR,
         max(sum(seconds.values()) / parallelism, SHORTEST_PACK_SECONDS),
     )
-    by_request: dict[Request, list[Pack]] = defaultdict(list)
-    for index in sorted(set(range(len(costs))) - known.keys()):
-        by_request[most].append(Pack([index], max(length, SHORTEST_PACK_SECONDS)))
+    unknown = sorted(set(range(len(costs))) - known.keys())
+    jobs = [(most, Pack([index], max(length, SHORTEST_PACK_SECONDS))) for index in unknown]
     for pack in _packs(seconds, length):
         memory_mb = max(known[index].memory_mb for index in pack.cells)
-        by_request[_request(pack.seconds, memory_mb, most)].append(pack)
+        jobs.append((_request(pack.seconds, memory_mb, most), pack))
+    by_request: dict[Request, list[Pack]] = defaultdict(list)
+    for request, pack in jobs[:max_jobs]:
+        by_request[request].append(pack)
     parts = [
         (request, packs[start : start + max_size])
         for request, packs in sorted(by_request.items(), reverse=True)
@@ -78,10 +70,12 @@ def arrange(
     # Slurm throttles each array alone, so they share the limit by their work, to end together.
     work = [sum(pack.seconds for pack in packs) + 1 for _, packs in parts]
     spare = max(parallelism - len(parts), 0)
-    return [
+    arrays = [
         Array(request, packs, 1 + int(spare * (own / sum(work))))
         for (request, packs), own in zip(parts, work, strict=True)
     ]
+    # The largest goes first, so that a limit on a user's jobs shows before any share is given out.
+    return sorted(arrays, key=lambda array: len(array.packs), reverse=True)
 
 
 def _packs(seconds: dict[int, float], length: float) -> list[Pack]:

@@ -7,8 +7,9 @@ from .record import Record
 from .store import read_file, record_files
 
 FOLDER = Path(__file__).parents[2] / "results" / "published"
+PROFILE = "standard"
 
 
-def published_records(profile: str, tasks: Collection[str]) -> list[Record]:
+def published_records(tasks: Collection[str]) -> list[Record]:
     files = (path for path in record_files(FOLDER) if path.stem in tasks)
-    return [record for path in files for record in read_file(path) if record.profile == profile]
+    return [record for path in files for record in read_file(path)]

@@ -2,7 +2,9 @@
 
 import logging
 import os
+import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from hydra.errors import HydraException
@@ -42,18 +44,23 @@ def prepare(overrides: Sequence[str], config_dir: Path | None) -> tuple[Selectio
     return selection, options
 
 
-def sweep(overrides: Sequence[str], config_dir: Path | None = None) -> bool:
-    """Run the selected cells that have no record, and tell whether all of them are now ok."""
+def sweep(overrides: Sequence[str], config_dir: Path | None = None, quiet: bool = False) -> bool:
+    """Run the selected cells that have no record, and tell whether all of them are now ok.
+
+    A `quiet` sweep gives no cell a line of its own.
+    """
+    sys.path.extend(str(folder.resolve()) for folder in (config_dir, Path()) if folder)
     selection, options = prepare(overrides, config_dir)
+    options = replace(options, quiet=quiet)
     cells, unavailable = expand(selection, options)
     reasons = dict.fromkeys(unavailable.values())
     if not cells:
         reason = " ".join(reasons) or "These methods sit out these tasks."
         raise SweepError(f"Nothing to run. {reason}")
-    for message in reasons:
+    for message in () if quiet else reasons:
         log.warning("Left out: %s", message)
 
-    published = published_records(selection.profile["id"], {t["id"] for t in selection.tasks})
+    published = published_records({task["id"] for task in selection.tasks})
     if options.skip_published:
         cells, unavailable = _unpublished(cells, unavailable, published)
     records = read_records(options.folder)
@@ -69,20 +76,26 @@ def sweep(overrides: Sequence[str], config_dir: Path | None = None) -> bool:
     if options.plan_only:
         return True
     if waiting:
-        forecast = Forecast(records, published)
+        forecast = Forecast(records, (r for r in published if r.profile == selection.profile["id"]))
         ordered = longest_first(waiting, forecast, selection.config.slowest_first)
-        done |= _run(ordered, records, selection, options)
+        done |= _run(ordered, records, published, selection, options)
     results = [done[cell.blank.cell] for cell in cells if cell.blank.cell in done]
-    return _summarize(len(cells), results, selection.folder)
+    if not quiet:
+        _summarize(len(cells), results, selection.folder)
+    return sum(record.ok for record in results) == len(cells)
 
 
 def _run(
-    waiting: list[Cell], records: list[Record], selection: Selection, options: Options
+    waiting: list[Cell],
+    records: list[Record],
+    published: list[Record],
+    selection: Selection,
+    options: Options,
 ) -> dict[CellId, Record]:
     """Return the new record of each cell that gets one."""
     seen = {record.key: record.finished for record in records}
     keys = {cell.blank.key for cell in waiting}
-    launch(waiting, seen, selection.config, options)
+    launch(waiting, seen, selection.config, options, [*published, *records])
     found = read_records(options.folder)
     return {r.cell: r for r in found if r.key in keys and r.finished != seen.get(r.key)}
 
@@ -133,7 +146,7 @@ def _explain_superseded(waiting: list[Cell], records: list[Record]) -> None:
         )
 
 
-def _summarize(n_cells: int, records: list[Record], folder: Path) -> bool:
+def _summarize(n_cells: int, records: list[Record], folder: Path) -> None:
     failed = [record for record in records if not record.ok]
     for record in failed:
         log.error("%s: %s. %s", record.cell, record.status, record.reason)
@@ -142,4 +155,3 @@ def _summarize(n_cells: int, records: list[Record], folder: Path) -> bool:
     if failed:
         log.info("To run the failed cells again, add retry_failed=true.")
     log.info("For the tables: ppdre-report %s", folder)
-    return n_ok == n_cells

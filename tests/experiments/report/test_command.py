@@ -24,11 +24,15 @@ def folder(tmp_path):
     return folder
 
 
-def test_report_writes_and_prints_the_current_records(folder):
+def test_report_writes_the_current_records_and_prints_a_summary(folder):
     (folder / "table1_ase.md").write_text("of records that are gone")
     result = report(folder)
     assert result.exit_code == 0
-    assert all(text in result.output for text in ("**0.250**", "1 timeout", "Too slow."))
+    assert all(text in result.output for text in ("ulsif", "Too slow.", "results.md"))
+    assert len(result.output.splitlines()) < 15
+    assert all(
+        text in (folder / "table2_mae.md").read_text() for text in ("**0.250**", "1 timeout")
+    )
     assert {path.suffix for path in folder.glob("table2_mae.*")} == {".csv", ".md", ".tex"}
     assert not (folder / "table1_ase.md").exists()
     cells = pd.read_csv(folder / "cells.csv")

@@ -13,6 +13,7 @@ import pytest
 from click.testing import CliRunner
 
 from ppdre.experiments.report import main, publishing, writing
+from ppdre.experiments.report.results import Results
 from ppdre.experiments.sweep.record import Record
 from ppdre.experiments.sweep.revisions import shipped
 from ppdre.experiments.sweep.store import in_order, load_run, record_path, write_lines
@@ -52,8 +53,8 @@ def run_of(tmp_path):
 
 @pytest.fixture
 def tiny_report(monkeypatch):
-    monkeypatch.setattr(writing, "build_tables", lambda *_: [])
-    monkeypatch.setattr(writing, "_build", lambda *_: {Path("results.md"): b"results"})
+    tiny = writing.Report(Results([]), [], {Path("results.md"): b"results"})
+    monkeypatch.setattr(writing, "_build", lambda *_: tiny)
 
 
 @pytest.fixture

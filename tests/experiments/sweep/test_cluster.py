@@ -9,13 +9,14 @@ SLURM = ("hydra/launcher=slurm", "hydra.launcher.array_parallelism=2")
 
 
 class Queue:
-    """Takes `room` arrays at a time, and loses the jobs of the rounds in `fatal`."""
+    """Takes `room` jobs at a time, and loses the jobs of the rounds in `fatal`."""
 
     def __init__(self):
         self.room, self.fatal, self.waiting, self.rounds = 9, {}, [], []
+        self.throttles = []
 
     def submit(self, array, work, launcher):
-        if len(self.waiting) == self.room:
+        if sum(len(a.packs) for a, _ in self.waiting) + len(array.packs) > self.room:
             raise RuntimeError("QOSMaxSubmitJobPerUserLimit")
         self.waiting.append((array, work))
         return str(len(self.waiting))
@@ -24,6 +25,7 @@ class Queue:
         jobs = [(a.request, pack, work) for a, work in self.waiting for pack in a.packs]
         ending = self.fatal.get(len(self.rounds), "COMPLETED")
         self.rounds.append([(request.minutes, len(pack.cells)) for request, pack, _ in jobs])
+        self.throttles.append(sum(array.parallelism for array, _ in self.waiting))
         self.waiting = []
         for _, pack, work in jobs if ending == "COMPLETED" else ():
             work(pack.cells)
@@ -50,8 +52,25 @@ def test_one_seed_sizes_the_rest_and_a_lost_job_gets_the_full_request(bench, que
 
 def test_a_full_queue_is_waited_for(bench, queue):
     queue.room = 1
-    assert bench.run(*SLURM, "seed=0,1", "size_requests=false")
+    assert bench.run(*SLURM, "seed=0,1")
     assert queue.rounds == [[(15, 1)], [(15, 1)]]
+
+
+def test_a_limit_on_jobs_is_met_with_smaller_arrays(bench, queue, monkeypatch):
+    monkeypatch.setattr(slurm, "max_array_size", lambda: 1001)
+    queue.room = 3
+    assert bench.run(*SLURM, "seed=range(0,8)", "pack_minutes=0")
+    assert [len(jobs) for jobs in queue.rounds] == [1, 3, 2, 2]
+    assert (queue.throttles, len(bench.started)) == ([2, 2, 2, 2], 8)
+
+
+def test_the_published_run_sizes_the_jobs_of_the_paper_profile(bench, queue):
+    queue.fatal = {0: "CANCELLED"}
+    queue.room = 500
+    bench.run(SLURM[0], "profile=paper", "task=scale", "method=rrnd,gaussian")
+    (jobs,) = queue.rounds
+    assert sum(n_cells for _, n_cells in jobs) == 40
+    assert max(minutes for minutes, _ in jobs) <= 32
 
 
 def test_a_refusal_says_that_nothing_is_queued(bench, queue):

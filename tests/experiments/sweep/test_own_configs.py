@@ -27,7 +27,7 @@ def test_own_estimator_task_and_table_appear_in_the_report(tmp_path):
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
 
-    assert "My houses" in done.stdout
+    assert "Shifted mean" in done.stdout
     table = pd.read_csv(tmp_path / "results" / "smoke" / "table3_nmse.csv")
     mine = table[table["label"] == "Shifted mean"].set_index("task")["mean"]
     assert set(mine.index) == {"my_table"}

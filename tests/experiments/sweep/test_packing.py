@@ -1,8 +1,11 @@
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ppdre.experiments.sweep.forecast import Cost
+from ppdre.experiments.sweep.forecast import Cost, largest_costs
+from ppdre.experiments.sweep.memory import available_mb, jobs_that_fit
 from ppdre.experiments.sweep.packing import Request, arrange
+from ppdre.experiments.sweep.record import Record
 
 MOST = Request(730, 18)
 USUAL = {"threads": 1, "most": MOST, "pack_minutes": 20, "max_size": 1001, "parallelism": 128}
@@ -32,3 +35,44 @@ def test_many_short_cells_make_one_array_of_small_jobs():
 
 def test_unknown_cells_are_split_into_arrays_that_fit():
     assert [len(a.packs) for a in arrange([None] * 8745, **USUAL)] == [1001] * 8 + [737]
+
+
+def test_a_cost_is_scaled_up_from_the_nearest_number_of_rows():
+    def cell(n_rows, **fields):
+        sampler = {"n_rows": n_rows}
+        return Record(task="t", parameters={}, method="m", seed=0, sampler=sampler, **fields)
+
+    known = [cell(100, wall_seconds=s, peak_memory_mb=550) for s in (1, 2)]
+    known += [cell(200, wall_seconds=3, peak_memory_mb=600)]
+    wanted = [cell(50), cell(150), cell(400), cell(100, estimator={"cv": 2})]
+    assert largest_costs(wanted, known) == [(2, 550), (3, 600), (12, 700), None]
+
+
+@pytest.mark.parametrize(("free_mb", "jobs"), [(10, 1), (1299, 1), (1300, 2), (1400, 3), (9e9, 3)])
+def test_the_largest_cells_have_to_fit_together(free_mb, jobs):
+    assert jobs_that_fit([400, 1500, 600], shared_mb=500, free_mb=free_mb) == jobs
+
+
+@pytest.mark.parametrize(
+    ("listed", "folder", "names", "unlimited"),
+    [
+        ("0::/job/step", "", ("max", "current", "inactive_file"), "max"),
+        (
+            "4:memory:/job/step",
+            "memory",
+            ("limit_in_bytes", "usage_in_bytes", "total_inactive_file"),
+            2**62,
+        ),
+    ],
+)
+def test_the_limit_of_any_cgroup_above_binds(tmp_path, listed, folder, names, unlimited):
+    limit, used, cache = names
+    files = {"proc/self/cgroup": f"3:cpu:/\n{listed}\n"}
+    for group, size in [("job", 10 * 2**20), ("job/step", unlimited)]:
+        texts = {limit: size, used: 4 * 2**20, "stat": f"anon 1\n{cache} {2**20}\n"}
+        files |= {f"sys/fs/cgroup/{folder}/{group}/memory.{n}": text for n, text in texts.items()}
+    assert available_mb(tmp_path) > 7
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(str(text))
+    assert available_mb(tmp_path) == 7

@@ -1,10 +1,12 @@
 import os
 import re
 import socket
+import sys
 
 import psutil
 import pytest
 
+from ppdre.experiments.sweep import launch
 from ppdre.experiments.sweep.record import SweepError
 from ppdre.experiments.sweep.store import load_run
 
@@ -124,6 +126,24 @@ def test_each_cell_is_held_to_its_threads(bench, threads):
     os.environ["FAKE_FAULT"] = "threads"
     bench.run("method=faulty", f"threads={threads}")
     assert set(bench.records[0].chosen["threads"]) == {threads}
+
+
+def test_only_the_default_number_of_jobs_yields_to_memory(bench, monkeypatch):
+    monkeypatch.setattr(launch, "available_mb", lambda: 150)
+    for jobs, used in [(-1, 1), (2, 2)]:
+        assert bench.run("seed=0,1", f"jobs={jobs}", "force=true")
+        assert {record.jobs for record in bench.records} == {used}
+
+
+def test_workers_inherit_what_is_loaded_and_a_fit_may_have_workers_too(bench, monkeypatch):
+    os.environ["FAKE_FAULT"] = "nested"
+    for launch_number in (1, 2):
+        monkeypatch.setattr(sys, "fake_loaded", launch_number, raising=False)
+        assert bench.run(
+            "method=faulty", "seed=0,1", "jobs=2", "force=true", "profile.time_limit_minutes=1"
+        )
+        found = [(record.chosen["loaded"], record.chosen["sizes"]) for record in bench.records]
+        assert found == [(launch_number, [1, 2])] * 2
 
 
 def test_lazy_imports_are_paid_once_by_a_worker(bench):

@@ -1,4 +1,5 @@
 import math
+import re
 from dataclasses import replace
 
 import pytest
@@ -6,7 +7,7 @@ from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ppdre.experiments.sweep.agreement import agrees
+from ppdre.experiments.sweep.agreement import agrees, revisions_to_raise
 from ppdre.experiments.sweep.record import Record
 from ppdre.experiments.sweep.run import sweep
 from ppdre.experiments.sweep.sampling import cost, sample
@@ -44,8 +45,29 @@ def test_a_moved_metric_fails_unless_its_revision_was_raised(tmp_path, record):
     moved = scaled(record, "rmsle", 1.01)
     status, output = verify(tmp_path, moved)
     assert (status, "gaussian seed 0: rmsle was" in output) == (1, True)
+    assert "configs/method/gaussian.yaml" in output
     stale = replace(moved, method_revision=record.method_revision - 1)
     assert verify(tmp_path, stale) == (0, "Of 1 records, 1 are left out as stale.\n")
+
+
+@pytest.mark.parametrize(
+    ("moved", "files"),
+    [
+        ("a1 a2 a3", ["method/a"]),
+        ("a1 b1", ["method/a", "method/b"]),
+        ("a1 b1 c1", ["task/1"]),
+        ("o2 a2", ["task/2"]),
+        ("a1 a2 a3 b3 c3", ["method/a", "task/3"]),
+    ],
+)
+def test_the_files_to_raise_are_few_and_cover_all_that_moved(moved, files):
+    cells = {
+        method[0] + task: Record(task=task, parameters={}, method=method, seed=0)
+        for method in ("a", "b", "c", "oracle")
+        for task in "123"
+    }
+    advice = revisions_to_raise(list(cells.values()), [cells[name] for name in moved.split()])
+    assert re.findall(r"configs/(\S+).yaml", advice) == files
 
 
 def from_another_processor(record):

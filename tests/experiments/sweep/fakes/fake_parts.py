@@ -8,6 +8,7 @@ import time
 import warnings
 from pathlib import Path
 
+import joblib
 import numpy as np
 from threadpoolctl import threadpool_info
 
@@ -100,7 +101,13 @@ def _import_lazily():
     return {"loaded_before": loaded}
 
 
+def _use_workers():
+    sizes = joblib.Parallel(2, backend="loky")(joblib.delayed(abs)(x) for x in (-1, -2))
+    return {"loaded": sys.fake_loaded, "sizes": sizes}
+
+
 FAULTS = {
+    "nested": _use_workers,
     "raise": _raise,
     "exit": lambda: sys.exit(3),
     "crash": _crash,
