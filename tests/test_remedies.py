@@ -171,7 +171,7 @@ def test_effect_lists_every_problem():
     effect = ["effect", "a.csv", "--treatment", "arm", "--outcome", "y"]
     write(text(0, **columns, age=[30, "unknown", 50]), "")
     assert "--missing indicator --ignore id,given --na unknown" in follow(refusal(effect))
-    write(text(0, arm=["a", "b", "c"], y=[1, ""], g=["u", ""]), "")
+    write(text(0, arm=["a"], y=[1, ""], g=["u", ""]), "")
     assert "has 3 problems" in refusal([*effect, "--groups", "g"])
 
 

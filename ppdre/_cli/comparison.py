@@ -46,7 +46,9 @@ def report_comparison(source: Path, target: Path, output: Path | None, flags: Fl
         design = two_sample_design(samples, flags)
         with gathering():  # the findings restate the encoder's warnings
             options = {name: flags[name] for name in ("missing", "identifiers")}
-            encoded = TwoSamples.encode(samples.source, samples.target, **options, **design)
+            encoded = TwoSamples.encode(
+                samples.source, samples.target, min_rows=1, **options, **design
+            )
         console.progress("Comparing")
         rng = np.random.default_rng(flags["seed"])
         has_groups = design.get("groups") is not None

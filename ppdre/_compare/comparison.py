@@ -157,6 +157,7 @@ def compare(
             source_weight=source_weight,
             target_weight=target_weight,
             groups=groups,
+            min_rows=1,
         )
     rng = make_generator(random_state)
     result = Comparison._find(samples, weighting, values, groups is not None, rng)

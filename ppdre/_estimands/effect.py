@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
 from .._core.checks import check_choice, make_generator
-from .._core.types import Floats, Seed, Table
+from .._core.types import Seed, Table
 from .._inference.engine import moved_by_adjustments
 from .._inference.own_model import check_outcome_model
 from .._inference.quantities import SCALES, Contrast
@@ -23,7 +24,7 @@ from .._weights.study import Study
 from .._weights.weighting import Balance, Weighting
 from ..interface import RatioEstimator
 from .arms import ArmMeans, check_cells
-from .contrasts import Effect, labelled
+from .contrasts import Effect, check_scale, labelled
 from .labels import Labels, compared_arms, outcome_numbers
 from .sensitivity import Exposed
 
@@ -119,7 +120,6 @@ def treatment_effect(
     """
     weighting = Weighting(estimator, cross_fit, clip, temper, balance)
     check_choice("estimand", estimand, POPULATIONS)
-    check_choice("scale", scale, SCALES)
     check_choice("missing_outcome", missing_outcome, ("raise", "weight"))
     check_outcome_model(outcome_model)
     check_same_rows(
@@ -130,7 +130,8 @@ def treatment_effect(
     if (over := {"att": chosen, "atc": base}.get(estimand, estimand)) is None:
         raise ValueError("With more than two arms, name the one to average over with treated=.")
     values, counted = outcome_numbers(outcome, event, missing_outcome == "weight")
-    _check_scale(scale, values)
+    extremes = float(np.nanmin(values, initial=0)), float(np.nanmax(values, initial=0))
+    check_scale(scale, *extremes)
     subgroups = None if by is None else Labels.read("by", by)
     with gathering() as early:
         study = Study.encode(
@@ -169,30 +170,23 @@ def treatment_effect(
     warn(found.findings)
     name = short_name(column_label(outcome, "outcome")) + f" = {counted}" * (counted is not None)
     which = f" = {short_name(arms.names[others[0]])}" * (len(others) == 1)
-    measure = f", as {'an odds' if 'odds' in scale else 'a'} ratio" * (scale != "difference")
     arm_index = arms.values.rename(column_label(treatment, "arm"))
     index = subgroups.values.rename(column_label(by, "subgroup")) if subgroups else None
     return Effect(
         study.covariates.for_every_row(fit.weights.weights),
         found,
         f"Effect on {name} of {short_name(column_label(treatment, 'treatment'))}{which} against "
-        f"{short_name(arms.names[base])}, {POPULATIONS[estimand]}{measure}",
+        f"{short_name(arms.names[base])}, {POPULATIONS[estimand]}{SCALES[scale]}",
         _index=labelled(arm_index[others], index),
         _quantities=tuple(contrasts),
         _means=tuple(average for row in averages for average in row),
         _mean_index=labelled(arm_index, index),
+        _range=extremes,
         _n_subgroups=len(averages[0]),
         _exposed={
-            c: Exposed.of(fit.engine, *pair) for c, pair in zip(contrasts, pairs, strict=True)
+            c.first: Exposed.of(fit.engine, *pair) for c, pair in zip(contrasts, pairs, strict=True)
         },
     )
-
-
-def _check_scale(scale: str, values: Floats) -> None:
-    if scale == "odds_ratio" and ((values < 0) | (values > 1)).any():
-        raise ValueError("An odds ratio needs an outcome from 0 to 1, or one with two labels.")
-    if scale == "ratio" and (values < 0).any():
-        raise ValueError("A ratio needs an outcome that is never negative. Use the difference.")
 
 
 def _thin_subgroups(fit: ArmMeans, study: Study, subgroups: Labels | None) -> Iterator[Finding]:

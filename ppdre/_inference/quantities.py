@@ -13,7 +13,7 @@ from .._core.types import Floats
 from .events import Events
 from .influence import Linear, covariance
 
-SCALES = {"difference": "Difference", "ratio": "Ratio", "odds_ratio": "Odds ratio"}
+SCALES = {"difference": "", "ratio": ", as a ratio", "odds_ratio": ", as an odds ratio"}
 
 
 @dataclass(frozen=True, eq=False)
