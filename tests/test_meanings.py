@@ -76,6 +76,14 @@ def test_the_noise_of_arithmetic_is_removed(tenths, dtype):
     pd.testing.assert_frame_equal(first, second, check_exact=True)
 
 
+@given(st.integers(-20, 20))
+def test_noise_is_removed_at_any_scale(power):
+    tenths, start = np.arange(500) % 11, np.random.default_rng(0).integers(0, 1000, 500)
+    noisy = ((start + tenths) / 10 - start / 10) * 10.0**power
+    first, second = encoded(tenths / 10 * 10.0**power, noisy)
+    pd.testing.assert_frame_equal(first, second, check_exact=True)
+
+
 @given(st.integers(1, 300), st.sampled_from([0, 0.3]), st.sampled_from([1, 1e20]))
 def test_small_values_that_are_real_are_kept(decades, share_of_zeros, sentinel):
     rng = np.random.default_rng(0)

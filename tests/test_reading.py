@@ -99,7 +99,7 @@ def test_the_message_names_the_option_that_works(path, content, message, options
         ("a,b\n1,2\n3,4,5\n6,7\n", "line 3 has 3 cells"),
         ("a,b\n1,5,2,5\n3,5,4,5\n", "line 2 has 4 cells"),
         ('a,b\n1,"2\n3,4\n', "line 2: a quotation mark"),
-        ("a,b\n1,2\n\ufeffa,b\n3,4\n", "line 3 repeats the header"),
+        ("a,b\n1,2\n\ufeffA,B\n3,4\n", "line 3 repeats the header"),
         ("a,b\n1,5,2\n3,5,4\n", "line 2 has 3 cells"),
         ("a,b;c\n1,5;2\n", "both ';' and ','"),
         ("a,b\nkg,cm\n1,2\n3,4\n", "line 2 .'kg', 'cm'.*units.*header_rows: 2"),

@@ -63,18 +63,25 @@ def shared_decimals(samples: Sequence[Floats], bits: int) -> int | None:
         return None
     digits, fewest, tiny = (8, 5, 1e-10) if bits == 64 else (3, 3, 1e-5)
     typical = np.median(sizes[sizes > tiny] if sizes.max() > tiny else sizes)
-    decimals = max(fewest, digits - int(np.floor(np.log10(typical))))
-    step = 10.0**-decimals
-    gaps = np.diff(values)
+    decimals = digits - int(np.floor(np.log10(typical)))
+    if abs(decimals) > 100 or sizes.min() < 10.0 ** (-15 - decimals):
+        return None  # no sum leaves so little: these are p-values
+    # One or two clusters may be times since 1970, or a sentinel beside real values.
+    if _count_clusters(values, decimals) >= (1 if decimals >= fewest else 3):
+        return decimals
+    return fewest if decimals < fewest and _count_clusters(values, fewest) else None
+
+
+def _count_clusters(ordered: Floats, decimals: int) -> int:
+    """Return 0 unless rounding merges values, and nearly all are in clusters far apart."""
+    step, gaps = 10.0**-decimals, np.diff(ordered)
     close = gaps[gaps < step / 5]
-    if len(close) < max(5, MIN_MATCHED_SHARE * len(values)) or not close.any():
-        return None
-    if sizes.min() < 1e-15 * step or decimals > 100:  # no sum leaves so little: these are p-values
-        return None
-    cells, starts = np.unique(rounded(values, 64, decimals), return_index=True)
-    widths = np.maximum.reduceat(values, starts) - values[starts]
+    if len(close) < max(5, MIN_MATCHED_SHARE * len(ordered)) or not close.any():
+        return 0
+    cells, starts = np.unique(rounded(ordered, 64, decimals), return_index=True)
+    widths = np.maximum.reduceat(ordered, starts) - ordered[starts]
     n_measured = np.sum(np.diff(cells) < 5 * step) + np.sum(widths > step / 2)
-    return decimals if n_measured <= len(cells) / 500 else None
+    return len(cells) if n_measured <= len(cells) / 500 else 0
 
 
 def rounded(numbers: Floats, bits: int, decimals: int | None = None) -> Floats:

@@ -33,10 +33,10 @@ def check_first_rows(sheet: Sheet, header_line: int, set_apart: bool, n_seen: in
     if form.header_rows is not None or sheet.lines is None or len(sheet.lines) < 2:
         return
     if not all(map(is_quantity, written[1:])):
-        for row in pc.indices_nonzero(pc.equal(sheet.cells.column(-1), written[-1])).to_pylist():
-            if [tidy(column[row].as_py()) for column in sheet.cells.columns] == list(
-                map(tidy, written)
-            ):
+        last = pc.equal(pc.utf8_lower(sheet.cells.column(-1)), written[-1].lower())
+        for row in pc.indices_nonzero(last).to_pylist():
+            cells = "".join(column[row].as_py() for column in sheet.cells.columns)
+            if tidy(cells).lower() == tidy("".join(written)).lower():
                 problem = f"{sheet.place(row)} repeats the header, as where files were joined."
                 raise ReadError(problem, "Delete such lines, or pass --header-rows 1 to keep them.")
     first = [column[0].as_py().strip() for column in sheet.cells.columns]

@@ -65,7 +65,7 @@ def find_layout(path: Path, head: list[str], form: FileFormat) -> Layout:
     # Commas come last, since they also occur in numbers and in prose. R writes spaces.
     choices = stated or "\t;|," + " " * ('" "' in "".join(head[:1]))
     trials = {d: dict(records(path, head[start:], d, start, True)) for d in choices}
-    delimiter = stated or _find_delimiter(path, trials)
+    delimiter = stated or _find_delimiter(path, trials, head[start + 1 :])
     if not (rows := trials[delimiter]):
         raise ReadError(f"{path} is empty{' after --skip-rows' if form.skip_rows else ''}.")
     unnamed = _unnamed_cell(rows, head, delimiter)
@@ -94,7 +94,7 @@ def _usual_width(rows: Rows) -> int:
     return max(multimode(map(len, rows.values())), default=0)
 
 
-def _find_delimiter(path: Path, trials: dict[str, Rows]) -> str:
+def _find_delimiter(path: Path, trials: dict[str, Rows], lines: list[str]) -> str:
     splitting = [d for d, rows in trials.items() if _usual_width(rows) > 1]
     in_header = [d for d in splitting if len(next(iter(trials[d].values()))) > 1]
     even = [d for d in in_header if len(set(map(len, trials[d].values()))) == 1]
@@ -103,8 +103,7 @@ def _find_delimiter(path: Path, trials: dict[str, Rows]) -> str:
         problem = f"{path}: both {even[0]!r} and {even[1]!r} split every line evenly."
         remedy = f"Pass {flag('delimiter', first)} or {flag('delimiter', second)}."
         raise ReadError(problem, remedy, {"delimiter": first}, guess=True)
-    lines = [";".join(cells) for cells in trials[";"].values()][1:]
-    if not in_header and all(map(_is_number, lines)):  # one column of numbers
+    if not in_header and all(map(_is_number, filter(str.strip, lines))):  # one column of numbers
         return ";" if "," in "".join(lines) else ","
     return [*even, *splitting, ","][0]
 

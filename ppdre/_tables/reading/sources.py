@@ -126,6 +126,7 @@ def _labelled(path: Path, form: FileFormat) -> Sheet:
     """A column with labels for only some of many values, such as 99 for `refused`, is text."""
     with _opening(path, "Stata or SPSS file", "spss"):
         frame = LABELLED[path.suffix.lower()](path)
+    frame.attrs = {}
     for name, column in frame.select_dtypes("category").items():
         partly = column.cat.categories.dtype == object and column.nunique() > FEW_LEVELS
         text = column.map(lambda x: x if isinstance(x, str) else f"{x:.15g}", na_action="ignore")
