@@ -127,6 +127,13 @@ def test_no_command_is_offered_that_would_drop_a_column(first, second, message):
     assert "run:" not in refused
 
 
+def test_a_model_refuses_another_currency():
+    write(text(0, pay=["$1.50", "$2"]), text(1, pay=["$1.50", "$2"]))
+    assert CliRunner().invoke(main, ["fit", "a.csv", "b.csv", "-o", "model"]).exit_code == 0
+    write(text(0, pay=["¥150"]), "")
+    assert "in $ in the model but in ¥" in refusal(["predict", "model", "a.csv", "-o", "out.csv"])
+
+
 def test_design_weights_in_both_files_are_used_in_both():
     write(text(0, w=[1, 2]), text(1, w=[1, 2]))
     assert "--target-weight w" in follow(refusal([*WEIGHTS, "--source-weight", "w"]))

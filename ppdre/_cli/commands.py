@@ -1,5 +1,6 @@
 """The work of each command. Whatever can be refused is refused before the fit."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from .analysis import Analysis, read_pair, weighting_from
@@ -24,6 +25,10 @@ def write_model(source: Path, target: Path, output: Path, flags: Flags) -> None:
     with speaking(flags["quiet"]) as console:
         samples = read_pair(source, target, flags, console)
         analysis = Analysis.run(samples, weighting_from(flags, console), flags, console)
+        if units := samples.sheet.units:
+            encoder = analysis.model._encoder
+            written = [units.get(name, "") for name in encoder.columns]
+            analysis.model._encoder = replace(encoder, units=written)
         analysis.model.save(output.resolve())
         console.say(
             *analysis.summary(),

@@ -1,6 +1,6 @@
 """Reads the files on the command line into typed columns, and notes all that is wrong."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
@@ -46,8 +46,9 @@ class Files:
             for position, sheet in sheets.items():
                 with found.noting(position):
                     frames[position] = typed_frame(sheet, selection)
-        with found.noting():
-            _check_units(list(sheets.values()))
+        for first, second in pairwise(sheets.values()):
+            with found.noting():
+                check_units(second, first.units, first.path)
         shown = {
             option: value for sheet in sheets.values() for option, value in sheet.shown.items()
         }
@@ -90,12 +91,12 @@ def _respelled(names: list[str], known: Collection[str]) -> list[str]:
     return [name if name in known else lacked.pop(name.casefold(), name) for name in names]
 
 
-def _check_units(sheets: list[Sheet]) -> None:
-    for first, second in pairwise(sheets):
-        for name, unit in first.units.items():
-            if (other := second.units.get(name, unit)) != unit:
-                problem = f"Column {name!r} is in {unit} in {first.path} but in {other} in"
-                raise ValueError(f"{problem} {second.path}. Convert one of them.")
+def check_units(sheet: Sheet, units: Mapping[str, str], origin: object) -> None:
+    """Refuse a column that is written in another unit than in `origin`."""
+    for name, unit in units.items():
+        if unit and (other := sheet.units.get(name, unit)) != unit:
+            problem = f"Column {name!r} is in {unit} in {origin} but in {other} in {sheet.path}."
+            raise ValueError(f"{problem} Convert one of them.")
 
 
 def _better_guess(fix: Flags, shown: Flags, remedy: str) -> Flags:

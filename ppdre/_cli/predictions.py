@@ -18,7 +18,7 @@ from .._tables.reading import FileFormat, Selection, Sheet, tidy
 from .._tables.reading.sources import is_parquet, parquet_batches
 from .column_errors import in_flags
 from .console import Console, speaking
-from .files import Files, file_notes
+from .files import Files, check_units, file_notes
 from .outputs import check_new_column, check_table_output, write_batches
 from .remedies import Findings, Flags, settled
 
@@ -89,6 +89,10 @@ def _read(files: Files, encoder: TableEncoder, flags: Flags) -> tuple[Sheet, Flo
         for sheet, frame in files.read(flags, found, select):
             with found.noting():
                 check_new_column(sheet, flags["name"])
+            with found.noting():
+                check_units(
+                    sheet, dict(zip(encoder.columns, encoder.units, strict=False)), "the model"
+                )
             if encoder.named:
                 frame = frame.rename(columns={name: part.name for name, part in parts.items()})
             rows = f" (rows {sheet.n_before + 1:,} to {sheet.n_before + len(frame):,})"

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
@@ -110,7 +110,4 @@ class QuantityColumn:
         return rounded(values.floats(self.origin), self.bits, self.decimals)
 
 
-if TYPE_CHECKING:
-    Part: TypeAlias = Any
-else:
-    Part = QuantityColumn | LevelColumn | VectorColumn
+Part: TypeAlias = QuantityColumn | LevelColumn | VectorColumn

@@ -1,7 +1,7 @@
 """The encoder of whole tables."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import accumulate, pairwise
 from typing import Any, Self
 
@@ -30,13 +30,15 @@ FITTED = "the fitted table"
 class TableEncoder:
     """Fitted on two tables; encodes any table with their columns.
 
-    `columns` are all the input's, in order. `parts` encode those that were not dropped.
+    `columns` are all the input's, in order. `parts` encode those that were not dropped. `units`
+    is empty, or has for each column what a file wrote beside its numbers, such as $.
     """
 
     columns: list[str]
     named: bool
     missing: str
     parts: list[Part]
+    units: list[str] = field(default_factory=list)
 
     @classmethod
     def fit(

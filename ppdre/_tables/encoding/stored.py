@@ -16,7 +16,7 @@ PARTS = {
     "quantity": QuantityColumn,
     "vector": VectorColumn,
 }
-ADDED_IN = {("quantity", "bits"): 2}
+ADDED_IN = {("quantity", "bits"): 2, ("encoder", "units"): 3}
 ADDED_IN |= {("quantity", field): 3 for field in ("decimals", "cycles", "zone")}
 ADDED_IN |= {("levels", field): 3 for field in ("booleans", "blanks")}
 
@@ -34,6 +34,7 @@ def check_encoder(encoder: TableEncoder) -> None:
     require(
         used
         and used == [name for name in encoder.columns if name in set(used)]
+        and len(encoder.units) in (0, len(encoder.columns))
         and _distinct(encoder.columns)
         and _distinct(encoder.encoded_names),
         "its columns and their encodings differ",
