@@ -55,7 +55,7 @@ def report_comparison(source: Path, target: Path, output: Path | None, flags: Fl
         found = Findings._find(encoded, weighting, _outcome(samples, flags), has_groups, rng)
         warn(_with_flags(found))
         notes = list(dict.fromkeys([*samples.notes, *found.notes]))
-        place = Places(samples.sheet.where, lambda row: f"row {row + 1}")
+        place = Places(samples.places[0], samples.places[1])
         if output is not None:
             from .._compare.page import comparison_page  # matplotlib is slow to import
             from .._pages import frame
