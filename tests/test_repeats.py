@@ -90,6 +90,16 @@ FIRST, SECOND = (measurements(np.random.default_rng(seed), 60)[UNITS] for seed i
 PAIR = (UNITS, UNITS + 60)
 QUICK = {"estimator": GaussianPlugIn(), "random_state": 0}
 CALLS = {
+    "fit": (lambda **given: GaussianPlugIn().fit(FIRST, SECOND, **given).predict(FIRST), PAIR),
+    "weights": (
+        lambda **given: ppdre.importance_weights(FIRST, SECOND, cross_fit=3, **QUICK, **given),
+        PAIR,
+    ),
+    "test": (lambda **given: ppdre.two_sample_test(FIRST, SECOND, **QUICK, **given).pvalue, PAIR),
+    "stabilized": (
+        lambda **given: ppdre.stabilized_weights(SECOND[:, 0], FIRST, **QUICK, **given),
+        UNITS,
+    ),
     "information": (
         lambda **given: ppdre.mutual_information(FIRST, SECOND, **QUICK, **given).estimate,
         UNITS,
@@ -97,6 +107,7 @@ CALLS = {
 }
 
 
+@pytest.mark.filterwarnings("ignore::ppdre.OverlapWarning")
 @pytest.mark.parametrize("name", CALLS)
 def test_each_call_treats_copies_as_groups(name):
     call, groups = CALLS[name]

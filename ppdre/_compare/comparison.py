@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from .._core.checks import make_generator
 from .._core.types import Groups, Seed, Table
+from .._tables.encoding.fitting import _least_width
 from .._tables.encoding.frames import as_grid
 from .._tables.encoding.limits import check_column_count
 from .._weights.findings import gathering, warn, warning_lines
@@ -143,8 +144,7 @@ def compare(
     {'age': 'cause', 'income': 'follows'}
     """
     weighting = Weighting(estimator, cross_fit, clip, temper, balance)
-    for n_columns in getattr(source, "shape", ())[1:2]:  # levels are counted once they are merged
-        check_column_count(n_columns - (outcome is not None), column_limit(estimator))
+    _check_width(source, outcome is not None, column_limit(estimator))
     values = None
     if outcome is not None:
         source, target, values = _without_outcome(source, target, str(outcome))
@@ -163,6 +163,14 @@ def compare(
     result = Comparison._find(samples, weighting, values, groups is not None, rng)
     warn(result.warnings)
     return result
+
+
+def _check_width(source: Table, n_aside: int, limit: int | None) -> None:
+    """Refuse at once what is too wide however its levels are merged."""
+    for n_columns in getattr(source, "shape", ())[1:2]:  # before a conversion, which may be slow
+        check_column_count(n_columns - n_aside, limit)
+    if len(grid := as_grid(source, "source")):
+        check_column_count(_least_width(grid) - n_aside, limit)
 
 
 def _without_outcome(source: Table, target: Table, name: str) -> tuple[Table, Table, OutcomeValues]:

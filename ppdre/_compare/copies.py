@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
+from .._core.types import Integers
 from .._information.two_sample import permutation_pvalue
 from .._tables.repeats import Copies
 from .._weights.inputs import TwoSamples
@@ -14,17 +16,28 @@ from .evidence import N_PERMUTATIONS
 
 @dataclass(frozen=True)
 class CopiedShares:
-    """The share of each table's rows that copy an earlier one, and whether the two differ."""
+    """The share of each table's rows that copy an earlier one, and whether the two differ.
 
+    `unstuck` are the positions, in both tables together, of all rows but a stuck row's copies.
+    """
+
+    unstuck: Integers
     source: float = 0.0
     target: float = 0.0
     pvalue: float = 1.0
 
     @classmethod
-    def of(cls, samples: TwoSamples, rng: np.random.Generator, level_share: float = 0.05) -> Self:
+    def of(
+        cls,
+        samples: TwoSamples,
+        has_groups: bool,
+        rng: np.random.Generator,
+        level_share: float = 0.05,
+    ) -> Self:
+        """If the user gave groups, rows are meant to repeat, and none counts as a copy."""
         found = Copies.find(samples.source.sample.rows, samples.target.sample.rows)
-        if not found.copied.any():
-            return cls()
+        if has_groups or not found.copied.any():
+            return cls(np.arange(len(found.sets)))
         shares = np.maximum(found.counts - 1, 0) @ found.copied / found.counts.sum(axis=1)
         # A row and its copies are one unit. Every other row is a unit of size 1.
         first, second = (
@@ -34,7 +47,8 @@ class CopiedShares:
         sides = (first, second), (second, first)
         pvalue = 2 * min(permutation_pvalue(*side, N_PERMUTATIONS, rng) for side in sides)
         pvalue = 0.0 if found.stuck.any() else min(pvalue / level_share, 1.0)
-        return cls(float(shares[0]), float(shares[1]), pvalue)
+        unstuck = np.flatnonzero(~(found.stuck[found.sets] & pd.Index(found.sets).duplicated()))
+        return cls(unstuck, float(shares[0]), float(shares[1]), pvalue)
 
     @property
     def auc(self) -> float:

@@ -69,7 +69,6 @@ class Findings:
         has_groups: bool,
         rng: np.random.Generator,
     ) -> Self:
-        """If the user gave groups, rows are meant to repeat, and copies are not reported."""
         samples.check_row_counts(max(2 * MIN_ROWS, rows_needed(weighting.cross_fit)))
         weighting.exact_columns(samples.encoder)
         unmerged = [part for part in samples.encoder.parts if not isinstance(part, LevelColumn)]
@@ -77,9 +76,11 @@ class Findings:
         pool, wide = Pool.of(samples.source.sample, samples.target.sample), blocks(samples.encoder)
         decoded = decoded_columns(samples, wide, rng)
         compared = {own.name: own for own in (*decoded, *calendar_columns(samples, decoded))}
-        ranking = Ranking.of(
-            [*compared.values()], pool, 1 - sum(block.share for block in wide), rng
-        )
+        copies = CopiedShares.of(samples, has_groups, rng)
+        # A stuck row shows in every column, none of which is to blame.
+        unstuck = [own.take(copies.unstuck) for own in compared.values()]
+        share = 1 - sum(block.share for block in wide)
+        ranking = Ranking.of(unstuck, pool.take(copies.unstuck), share, rng)
         modelled, merged = simplified(
             samples, [j for j in ranking.rest if j < len(decoded)], weighting
         )
@@ -88,7 +89,7 @@ class Findings:
         found = review_importance(modelled, fitted)
 
         projections = {own.name: own.projection for own in decoded if own.projection}
-        pvalues = [ranking.pvalue, joint.test.pvalue / (JOINT * ranking.share)]
+        pvalues = [ranking.pvalue, joint.test.pvalue / (JOINT * share)]
         gain = joint.gain
         plain = [[b for b in own if b.vector is None] for own in (wide, blocks(modelled.encoder))]
         for planned, kept in zip(*plain, strict=False):  # without the columns that separate
@@ -97,7 +98,6 @@ class Findings:
             if planned.share >= 0.5:
                 projections[ALL_COLUMNS] = together
                 gain = max(gain, together.gain(pool))
-        copies = CopiedShares() if has_groups else CopiedShares.of(samples, rng)
         pvalue = max(min(*pvalues, copies.pvalue), SMALLEST_PVALUE)
         auc = max(joint.test.auc, copies.auc * (copies.pvalue <= LEVEL))
         ranked = ranking.table(gain)
@@ -127,7 +127,7 @@ class Findings:
             pvalue=float(pvalue),
             auc=float(auc),
             columns=columns,
-            segments=_segments(ranking, ranked, pool),
+            segments=_segments(ranking, ranked, pool.take(copies.unstuck)),
             typical_rows=typical_rows(
                 {k: v for k, v in projections.items() if k in moved}, samples
             ),

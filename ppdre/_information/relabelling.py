@@ -124,6 +124,6 @@ def _bounded(rows: Floats) -> Floats:
 
 def _standardised(features: Floats) -> Floats:
     centred = features - features[0]  # a constant becomes exactly 0
+    centred /= np.maximum(np.ptp(centred, axis=0), np.finfo(centred.dtype).tiny)
     centred -= centred.mean(axis=0)
-    spreads = centred.std(axis=0)
-    return centred / np.where(spreads > 0, spreads, 1)
+    return np.asarray(centred / np.maximum(centred.std(axis=0), 1e-9))

@@ -4,7 +4,6 @@ Rows also repeat by chance, where columns have few values. Such rows have close 
 up in the other sample too. Equal rows with neither sign are copies, and become one group.
 """
 
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -189,8 +188,3 @@ def _closeness(columns: list[tuple[Floats, bool]]) -> Floats:
 
 def _step(values: Floats) -> float:
     return float(np.diff(np.unique(values)).min(initial=np.inf))
-
-
-def warn_of_repeats(samples: dict[str, Floats]) -> None:
-    if not _checked.get() and Copies.find(*samples.values()).grouped.any():
-        warnings.warn("Repeated rows count as fresh evidence: pass groups=.", stacklevel=4)

@@ -254,3 +254,15 @@ def test_a_change_in_a_dates_calendar_is_ranked_under_its_name(compare, rng, kep
     found = compare(table[:300], table[300:].query(f"at.dt.{kept}"), balance=False)
     assert found.columns["role"].to_dict() == {"at": "cause", "x": "steady"}
     assert found.segments.index[0].startswith(f"{aspect} of at")
+
+
+@pytest.mark.parametrize(
+    ("n_copied", "times", "in_source"), [(1, 200, False), (20, 10, False), (20, 10, True)]
+)
+def test_copies_are_a_shift_only_if_their_share_changed(compare, rng, n_copied, times, in_source):
+    plain = rng.normal(size=(2, 400, 3))
+    source, target = (np.vstack([rows, *[rows[:n_copied]] * (times - 1)]) for rows in plain)
+    found = compare(source if in_source else plain[0], target, balance=False)
+    assert set(found.columns["role"]) == {"steady"}
+    assert (found.pvalue < 0.05) == (found.auc > 0.65) == (not in_source)
+    assert found.verdict[-1].startswith("The share of copied rows") == (not in_source)
