@@ -45,7 +45,10 @@ def _for_fitting(error: problems.ColumnError, frames: Sequence[pd.DataFrame]) ->
             measured = f" (or {_listing('numbers', whole)} for measurements)" * bool(whole)
             remedy = f"Pass {ignore} or --identifiers drop{measured}."
             if shared := [name for name in whole if _many_share(frames, name)]:
-                remedy += f" For a label such as a shop, pass {_listing('categories', shared)}."
+                labels = _listing("categories", shared)
+                remedy = (
+                    f"Pass {labels} for a label such as a shop, or {ignore} if it cannot matter."
+                )
                 return InputError(error.problem, remedy, {"categories": shared}, guess=True)
         case problems.MissingValuesError():
             remedy = f"{MISSING_MEANS} Pass --missing indicator."
@@ -58,7 +61,7 @@ def _for_fitting(error: problems.ColumnError, frames: Sequence[pd.DataFrame]) ->
             if any(map(is_string_dtype, pair)) and max(map(pd.Series.nunique, pair)) <= FEW_LEVELS:
                 fix = {"categories": names}
         case _:
-            remedy, fix = "Correct the file, or name a value that means missing with --na.", {}
+            remedy, fix = "Correct the file.", {}
     # A column that describes the rows may be one that the answer depends on.
     costly = "ignore" in fix and not isinstance(error, problems.IdentifierError)
     return InputError(error.problem, remedy, fix, guess=costly)

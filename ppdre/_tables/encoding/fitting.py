@@ -29,7 +29,7 @@ def fit_parts(
     min_rows: int,
 ) -> list[Part]:
     """Return a part for each column that is not dropped, in the order of `names`."""
-    check_column_count(_least_width(grids[0]), max_columns)
+    check_column_count(first_row_width(grids[0]), max_columns)
     problems = Problems()
     if all(isinstance(grid, pd.DataFrame) for grid in grids):
         with problems.noting():
@@ -69,7 +69,7 @@ def fit_parts(
     return ordered
 
 
-def _least_width(grid: Grid) -> int:
+def first_row_width(grid: Grid) -> int:
     """Count the columns, and the coordinates of vectors, from the first row alone."""
     first = grid.iloc[0] if isinstance(grid, pd.DataFrame) else grid[0]
     return sum(len(cell) if isinstance(cell, list | tuple | np.ndarray) else 1 for cell in first)
