@@ -123,5 +123,11 @@ def test_rare_labels_and_extreme_cells_are_not_kept():
     assert (who.levels, pay.fill) == (["staff", "(rare labels)"], 0)
     assert pd.Timestamp(day.origin, unit="s") == pd.Timestamp("2024-01-01")
     assert encoder.encode(table)[5:, :2].tolist() == [[1, 0], [0, 1], [0, 1]]
-    with pytest.warns(OverlapWarning, match="seldom or never saw, in 8 rows: 'Cy'"):
-        encoder.encode(table.assign(who="Cy"))
+    with pytest.warns(OverlapWarning, match="seldom or never saw, in 32 rows: 'Cy'"):
+        encoder.encode(pd.concat([table] * 4).assign(who="Cy"))
+
+
+def test_people_who_came_back_are_pooled_too():
+    people = [f"p{k}@example.org" for k in np.random.default_rng(0).integers(0, 600, 2000)]
+    rows, _ = encoded(people[:1000] + ["guest"] * 30, [*people[1000:], "guest"], min_rows=5)
+    assert list(rows) == ["c=guest", "c=(rare labels)"]

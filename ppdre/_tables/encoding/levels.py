@@ -14,6 +14,7 @@ from .spellings import are_booleans, is_blank, respellings, truth_of
 from .values import CATEGORIES, LEVELLED, NOTHING, NUMBERS, VECTORS, Values
 
 FEWEST_NAMED = 5  # a label that fewer rows share may name a person
+MOST_POOLED = 25  # one that so many rows share is never pooled
 RARE = "(rare labels)"
 
 
@@ -34,13 +35,19 @@ class LevelColumn:
 
     @classmethod
     def fit(cls, pair: Sequence[Values], min_rows: int = 1) -> Self:
-        """Labels of fewer than `min_rows` rows become one level."""
+        """Labels of fewer than `min_rows` rows become one level.
+
+        Where most labels are that rare, as with e-mail addresses, the others may be people who
+        came back. They then need 2% of the rows, or `MOST_POOLED`.
+        """
         samples = [_count_labels(values) for values in pair]
         same = respellings(samples)
         counts: Counter[str | None] = Counter()
         for label, count in (samples[0] + samples[1]).items():
             counts[same.get(label, label)] += count
         n_rows, n_missing = counts.total(), counts.pop(None, 0)
+        if 2 * sum(count < min_rows for count in counts.values()) > len(counts):
+            min_rows = max(min_rows, min(n_rows // 50, MOST_POOLED))
         common = {str(label): count for label, count in counts.items() if count >= min_rows}
         levels = sorted(common)
         booleans = [
@@ -73,7 +80,7 @@ class LevelColumn:
         found, counts = np.unique(positions[unknown], return_counts=True)
         if RARE in self.levels:
             out[unknown, self.levels.index(RARE)] = 1.0
-            found, counts = found[counts >= FEWEST_NAMED], counts[counts >= FEWEST_NAMED]
+            found, counts = found[counts >= MOST_POOLED], counts[counts >= MOST_POOLED]
             seen, treated = "seldom or never saw", "like its rare labels"
         else:
             out[unknown] = self.shares
