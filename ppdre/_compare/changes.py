@@ -1,6 +1,6 @@
 """Levels that one table lacks, and changes in missing values."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import pandas as pd
@@ -8,7 +8,7 @@ import pandas as pd
 from .._core.types import Floats, Integers
 from .._tables.encoding.columns import LevelColumn
 from .._tables.encoding.problems import counted, listed, quoted
-from .columns import FEWEST_SHOWN, RARE, Column
+from .columns import RARE, Column
 from .evidence import LEVEL, CellTest, holm
 from .pool import Membership, Pool
 
@@ -31,9 +31,11 @@ def one_sided_levels(columns: list[Column], pool: Pool) -> pd.DataFrame:
     return table.sort_values("share", ascending=False, kind="stable", ignore_index=True)
 
 
-def shown_levels(levels: pd.DataFrame) -> pd.DataFrame:
-    """Merge the levels of so few rows that they could name a person."""
-    named = levels.assign(level=levels["level"].where(levels["rows"] >= FEWEST_SHOWN, RARE))
+def shown_levels(levels: pd.DataFrame, columns: Mapping[str, Column]) -> pd.DataFrame:
+    """Merge the levels that may name a person."""
+    private = {name: columns[name].private_levels for name in set(levels["column"])}
+    pairs = zip(levels["column"], levels["level"], strict=True)
+    named = levels.assign(level=[RARE if own in private[name] else own for name, own in pairs])
     merged = named.groupby(["column", "level", "change"], sort=False, as_index=False)
     return merged.agg({"rows": "sum", "share": "sum", "pvalue": "min"})
 

@@ -1,7 +1,7 @@
 """The user's own columns, recovered from the encoded ones, over the rows of both tables."""
 
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Self
 
 import numpy as np
@@ -66,6 +66,15 @@ class Column:
     @property
     def owner(self) -> str:
         return self.name if self.date is None else self.date
+
+    @property
+    def private_levels(self) -> set[str]:
+        """Those that may name a person. Where most levels are rare, one may have more rows."""
+        if not isinstance(self.part, LevelColumn):
+            return set()
+        counts = np.bincount(self.cells.codes, minlength=len(self.cells))[:-1]
+        personal = np.mean(counts < FEWEST_SHOWN) > 0.5
+        return set(compress(self.part.levels, counts < FEWEST_SHOWN * (4 if personal else 1)))
 
     def take(self, rows: Integers) -> Self:
         return replace(self, values=self.values[rows], cells=self.cells.take(rows))

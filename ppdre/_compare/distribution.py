@@ -51,6 +51,7 @@ class Distribution:
             names = [value_text(part, value) for value in distinct]
         shares = _shares(codes, len(names) + 1, pool, weights)
         common = np.bincount(codes, minlength=len(names) + 1)[:-1] >= FEWEST_SHOWN
+        common &= ~np.isin(names, [*column.private_levels])
         known = shares[:, :-1]
         shares = np.column_stack([known[:, common], known[:, ~common].sum(axis=1), shares[:, -1]])
         rare = RARE if isinstance(part, LevelColumn) else "(rare values)"

@@ -56,6 +56,7 @@ class Findings:
     notes: tuple[str, ...]
     _cautions: tuple[Finding, ...] = field(kw_only=True)
     _decoded: dict[str, Column] = field(kw_only=True)  # of a date, the aspect that ranks first
+    _shown_levels: pd.DataFrame = field(kw_only=True)
     _projections: dict[str, Projection] = field(kw_only=True)
     _pool: Pool = field(kw_only=True)
     _kept_weights: Floats = field(kw_only=True)
@@ -81,9 +82,7 @@ class Findings:
         unstuck = [own.take(copies.unstuck) for own in compared.values()]
         share = 1 - sum(block.share for block in wide)
         ranking = Ranking.of(unstuck, pool.take(copies.unstuck), share, rng)
-        modelled, merged = simplified(
-            samples, [j for j in ranking.rest if j < len(decoded)], weighting
-        )
+        modelled, merged = simplified(samples, decoded, ranking.rest, weighting)
         joint = Joint.fit(modelled, weighting, rng)
         fitted = joint.weigh(modelled)
         found = review_importance(modelled, fitted)
@@ -107,7 +106,8 @@ class Findings:
 
         apart = [own.name for j, own in enumerate(decoded) if j not in ranking.rest]
         levels, missing = one_sided_levels(decoded, pool), missing_shares(decoded, pool)
-        changes = change_warnings(shown_levels(levels[~levels["column"].isin(apart)]), missing)
+        shown = shown_levels(levels, compared)
+        changes = change_warnings(shown[~shown["column"].isin(apart)], missing)
         cautions = [
             *set_aside(apart),
             *(replace(first, message=" ".join(found.warnings)) for first in found.findings[:1]),
@@ -140,6 +140,7 @@ class Findings:
             notes=tuple(notes(samples, merged, copies, fitted)),
             _cautions=tuple(cautions),
             _decoded={compared[name].owner: compared[name] for name in ranked.index[::-1]},
+            _shown_levels=shown,
             _projections=projections,
             _pool=pool,
             _kept_weights=fitted.weights,

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from .._core.samples import SamplePair
+from .._core.types import Integers
 from .._information.two_sample import TwoSampleResult, held_out_test
 from .._tables.encoding.columns import LevelColumn
 from .._weights.fitting import CHECKED_ROWS, FittedRatio, draw_seed
@@ -13,7 +14,7 @@ from .._weights.importance import fit_importance, weights_from_ratio
 from .._weights.inputs import Rows, TwoSamples
 from .._weights.measures import effective_sample_size
 from .._weights.weighting import FittedWeights, Weighting, column_name
-from .columns import FEWEST_SHOWN, RARE
+from .columns import RARE, Column
 from .evidence import N_PERMUTATIONS
 
 TESTED_ROWS = 15_000  # of each table
@@ -72,28 +73,30 @@ def _sure_gain(test: TwoSampleResult, unseen: SamplePair, sizes: list[float]) ->
 
 
 def simplified(
-    samples: TwoSamples, positions: list[int], weighting: Weighting
+    samples: TwoSamples, decoded: list[Column], kept: Integers, weighting: Weighting
 ) -> tuple[TwoSamples, list[str]]:
-    """Keep the columns at `positions`, and merge rare levels. Also name the columns with merges."""
+    """Keep the positions `kept`, and merge rare levels. Also name the columns with merges."""
     encoder, places = samples.encoder, samples.encoder.places
     n_rows = len(samples.source.sample) + len(samples.target.sample)
     exact = [column_name(column, encoder.columns) for column in weighting.exact]
     levelled = [part for part in encoder.parts if isinstance(part, LevelColumn)]
     shares = sorted((share for part in levelled for share in part.shares), reverse=True)
     rare = max([min((RARE_ROWS - 0.5) / n_rows, RARE_SHARE), *shares[MAX_LEVELS : MAX_LEVELS + 1]])
-    private = (FEWEST_SHOWN - 0.5) / n_rows
     parts, merged, sums = [], [], []
-    for position in positions:
+    for position in kept[kept < len(decoded)]:
         part, place = encoder.parts[position], places[position]
         own = [[j] for j in range(place.start, place.stop)]
         if isinstance(part, LevelColumn) and part.name not in exact:
-            few = [j for j in range(len(part.levels)) if part.shares[j] <= max(rare, private)]
-            if len(few) > 1 or any(part.shares[j] <= private for j in few):
-                kept = [j for j in range(len(part.levels)) if j not in few]
-                sets = [*([j] for j in kept), few, *[[len(part.levels)]] * part.indicator]
+            private = decoded[position].private_levels  # or a warning could name them
+            few = [
+                j for j, own in enumerate(part.levels) if part.shares[j] <= rare or own in private
+            ]
+            if len(few) > 1 or private:
+                common = [j for j in range(len(part.levels)) if j not in few]
+                sets = [*([j] for j in common), few, *[[len(part.levels)]] * part.indicator]
                 part = replace(
                     part,
-                    levels=[*(part.levels[j] for j in kept), RARE],
+                    levels=[*(part.levels[j] for j in common), RARE],
                     shares=[sum(part.shares[j] for j in members) for members in sets],
                 )
                 own = [[place.start + j for j in members] for members in sets]

@@ -11,7 +11,7 @@ from .._figures.weights import weights
 from .._pages.frame import picture, render
 from .._tables.encoding.problems import counted
 from .._weights import diagnosis
-from .changes import percent, shown_levels
+from .changes import percent
 from .evidence import LEVEL
 from .figures import directions, distribution
 from .findings import Findings
@@ -53,7 +53,7 @@ def comparison_page(
         n_listed=len(columns) if len(columns) <= n_listed + FEWEST_LISTED else n_listed,
         figures=figures,
         projections=[_projection(found, name, place) for name in found._projections],
-        levels=list(_levels_by_column(shown_levels(found.levels))),
+        levels=list(_levels_by_column(found._shown_levels)),
         largest=[(place.source(row), found.weights[row]) for row in heaviest],
         balance=diagnosis.most_imbalanced(checks.balance, BALANCED_COLUMNS),
         weights_plot=picture(partial(weights, found._kept_weights), (5.0, 3.2)),

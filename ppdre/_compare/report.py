@@ -9,7 +9,7 @@ import pandas as pd
 
 from .._inference.estimate import Estimate
 from .._weights.diagnosis import short_name
-from .changes import percent, shown_levels
+from .changes import percent
 from .evidence import LEVEL, SMALLEST_PVALUE
 from .findings import Findings
 from .ranking import CAUSE, FOLLOWS, MOVED, SEPARATES, STEADY
@@ -97,7 +97,7 @@ def as_dict(found: Findings) -> dict[str, Any]:
         "columns": _records(found.columns.reset_index()),
         "segments": _records(found.segments.reset_index()),
         "typical_rows": _records(found.typical_rows),
-        "levels": _records(shown_levels(found.levels)),
+        "levels": _records(found._shown_levels),
         "missing": _records(found.missing.reset_index()),
         "outcome": outcome,
         "warnings": list(found.warnings),

@@ -38,8 +38,8 @@ class Conditions:
 
     @classmethod
     def on(cls, column: Column, pool: Pool) -> Self:
-        codes, sets = (_levels if isinstance(column.part, LevelColumn) else _ranges)(column, pool)
-        missing = int(max([codes.max(), *(max(cells) + 1 for cells in sets.values())]))
+        cut = _levels if isinstance(column.part, LevelColumn) else _ranges
+        codes, missing, sets = cut(column, pool)
         counts = np.bincount(codes, minlength=missing + 1)
         sets = {text: cells for text, cells in sets.items() if counts[cells].sum() >= FEWEST_SHOWN}
         sets[f"{column.name} is missing"] = [missing]
@@ -108,13 +108,14 @@ def _evidence(shares: Floats, pool: Pool) -> Floats:
     return np.sum(sizes @ special.rel_entr(both, (sizes @ both / sizes.sum())[:, None]), axis=0)
 
 
-def _levels(column: Column, pool: Pool) -> tuple[Integers, dict[str, list[int]]]:
+def _levels(column: Column, pool: Pool) -> tuple[Integers, int, dict[str, list[int]]]:
+    """Return each row's cell, the cell of missing values, and the cells of each condition."""
     assert isinstance(column.part, LevelColumn)
     levels, codes = column.part.levels, column.cells.codes
     shares = pool.shares(codes, len(column.cells))[:, :-1]
     signed = _evidence(shares, pool) * np.sign(shares[1] - shares[0])
-    sets = {f"{column.name} = {level}": [j] for j, level in enumerate(levels)}
-    common = np.bincount(codes, minlength=len(levels)) >= FEWEST_SHOWN
+    common = ~np.isin(levels, [*column.private_levels])
+    sets = {f"{column.name} = {levels[j]}": [j] for j in np.flatnonzero(common).tolist()}
     for sign in (1, -1):
         changes = sign * (shares[1] - shares[0])
         order = np.argsort(-sign * signed)
@@ -122,10 +123,10 @@ def _levels(column: Column, pool: Pool) -> tuple[Integers, dict[str, list[int]]]
         for size in range(2, min(MAX_LEVELS_NAMED, len(levels) - 2, len(order)) + 1):
             names = ", ".join(levels[j] for j in sorted(order[:size]))
             sets[f"{column.name} in {{{names}}}"] = order[:size].tolist()
-    return codes, sets
+    return codes, len(levels), sets
 
 
-def _ranges(column: Column, pool: Pool) -> tuple[Integers, dict[str, list[int]]]:
+def _ranges(column: Column, pool: Pool) -> tuple[Integers, int, dict[str, list[int]]]:
     part, name, values = column.part, column.name, column.values
     assert not isinstance(part, LevelColumn)
     distinct = np.unique(values[~np.isnan(values)])
@@ -147,7 +148,7 @@ def _ranges(column: Column, pool: Pool) -> tuple[Integers, dict[str, list[int]]]
         sets[f"{texts[j]} ≤ {name} < {texts[k]}"] = cells[j + 1 : k + 1]
     sets[f"{name} is not missing"] = cells
     codes = np.where(np.isnan(values), len(cells), np.searchsorted(edges, values, side="right"))
-    return codes, sets
+    return codes, len(cells), sets
 
 
 def _rounded_step(column: Column, low: float, high: float) -> float:

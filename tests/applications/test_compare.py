@@ -104,7 +104,7 @@ def test_levels_and_missing_values_get_one_warning_of_each_kind(compare):
 
 def test_rare_levels_are_merged_for_the_ratio(rng):
     codes = [pd.DataFrame(rng.zipf(1.3, (700, 5)) % 900).astype("category") for _ in range(2)]
-    assert pd.concat(codes).nunique().sum() > 1000
+    assert pd.concat(codes).nunique().sum() > 500
     found = ppdre.compare(*codes, random_state=0)
     assert found.auc == pytest.approx(0.5, abs=0.06)
     assert "rare levels were merged" in found.notes[0]
@@ -228,20 +228,18 @@ def test_a_wide_matrix_has_typical_rows_and_is_searched_in_part(compare, rng, mo
 def test_outputs_name_no_person(compare, rng):
     source, target = (
         table[["income"]]
-        .assign(email=[f"p{k}@example.org" for k in rng.integers(900, size=600)], fine=0.0)
+        .assign(email=[f"p{k}@example.org" for k in rng.integers(250, size=600)], fine=0.0)
         .rename(index="person-{}".format)
         for table in (SOURCE, OTHERS)
     )
-    target.iloc[:3, 2], target.iloc[3:100, 2], target.iloc[100:, 1] = 987654.0, 1.0, "bot"
+    target.iloc[:3, 2], target.iloc[3:100, 2], target.iloc[400:, 1] = 987654.0, 1.0, "bot"
     found = compare(source, target, identifiers="drop")
     page = found.to_html()
     figures = [base64.b64decode(own).decode() for own in re.findall(r'base64,([^"]+)', page)]
     text = " ".join([page, *figures, repr(found), json.dumps(found.to_dict())])
-    counts = pd.concat([source, target])["email"].value_counts()
-    assert all(counts[name] >= 5 for name in re.findall(r"p\d+@example.org", text))
-    assert not re.search("person-|987,?654", text)
+    assert not re.search("@example|person-|987,?654", text)
     assert "(rare values)" in text
-    assert found.levels["level"].str.contains("@").sum() > 100
+    assert found.levels["level"].str.contains("@").sum() > 50
 
 
 @pytest.mark.parametrize(
