@@ -9,6 +9,7 @@ import numpy as np
 from .._core.types import Floats, Integers
 from .._information.discrepancy import Block
 from .._tables.encoding.columns import LevelColumn, QuantityColumn
+from .._tables.encoding.levels import FEWEST_NAMED, MOST_POOLED
 from .._tables.encoding.units import round_between
 from .._tables.encoding.vectors import VectorColumn
 from .._weights.inputs import TwoSamples
@@ -17,8 +18,7 @@ from .evidence import LEVEL
 from .pool import Pool
 from .projection import Projection
 
-# Output that may be passed on names no label, and no extreme value, of fewer rows than this.
-FEWEST_SHOWN, RARE = 5, "(rare levels)"
+RARE = "(rare levels)"
 
 
 @dataclass(frozen=True)
@@ -73,8 +73,8 @@ class Column:
         if not isinstance(self.part, LevelColumn):
             return set()
         counts = np.bincount(self.cells.codes, minlength=len(self.cells))[:-1]
-        personal = np.mean(counts < FEWEST_SHOWN) > 0.5
-        return set(compress(self.part.levels, counts < FEWEST_SHOWN * (4 if personal else 1)))
+        personal = np.mean(counts < FEWEST_NAMED) > 0.5
+        return set(compress(self.part.levels, counts < (MOST_POOLED if personal else FEWEST_NAMED)))
 
     def take(self, rows: Integers) -> Self:
         return replace(self, values=self.values[rows], cells=self.cells.take(rows))

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from .._core.checks import make_generator
 from .._core.types import Groups, Seed, Table
-from .._tables.encoding.fitting import _least_width
+from .._tables.encoding.fitting import first_row_width
 from .._tables.encoding.frames import as_grid
 from .._tables.encoding.limits import check_column_count
 from .._weights.findings import gathering, warn, warning_lines
@@ -170,7 +170,7 @@ def _check_width(source: Table, n_aside: int, limit: int | None) -> None:
     for n_columns in getattr(source, "shape", ())[1:2]:  # before a conversion, which may be slow
         check_column_count(n_columns - n_aside, limit)
     if len(grid := as_grid(source, "source")):
-        check_column_count(_least_width(grid) - n_aside, limit)
+        check_column_count(first_row_width(grid) - n_aside, limit)
 
 
 def _without_outcome(source: Table, target: Table, name: str) -> tuple[Table, Table, OutcomeValues]:

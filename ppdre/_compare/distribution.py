@@ -8,9 +8,10 @@ import numpy as np
 
 from .._core.types import Floats, Integers
 from .._tables.encoding.columns import LevelColumn, QuantityColumn
+from .._tables.encoding.levels import FEWEST_NAMED
 from .._tables.encoding.units import round_between, value_text
 from .._tables.encoding.values import NUMBERS
-from .columns import FEWEST_SHOWN, RARE, Column
+from .columns import RARE, Column
 from .pool import Pool
 
 MAX_BARS = 8
@@ -38,7 +39,7 @@ class Distribution:
         else:
             ordered = np.sort(values[present])
             distinct, codes = np.unique(ordered), np.searchsorted(np.unique(ordered), values)
-            tail = max(len(ordered) // 100, FEWEST_SHOWN)
+            tail = max(len(ordered) // 100, FEWEST_NAMED)
             inner = ordered[tail:-tail]
             if len(distinct) > MAX_BARS and len(inner) and inner[0] < inner[-1]:
                 edges = _even_edges(np.unique(inner), min(side.sum() for side in pool.sides))
@@ -50,7 +51,7 @@ class Distribution:
                 return cls(_shares(codes, len(edges), pool, weights), labels, edges, ticks)
             names = [value_text(part, value) for value in distinct]
         shares = _shares(codes, len(names) + 1, pool, weights)
-        common = np.bincount(codes, minlength=len(names) + 1)[:-1] >= FEWEST_SHOWN
+        common = np.bincount(codes, minlength=len(names) + 1)[:-1] >= FEWEST_NAMED
         common &= ~np.isin(names, [*column.private_levels])
         known = shares[:, :-1]
         shares = np.column_stack([known[:, common], known[:, ~common].sum(axis=1), shares[:, -1]])

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from .._core.types import Floats
-from .._information.discrepancy import blocks
 from .._tables.encoding.columns import LevelColumn
 from .._tables.encoding.limits import check_size
 from .._tables.encoding.problems import listed, quoted
@@ -21,17 +20,16 @@ from .._weights.weighting import Weighting
 from ..interface import MIN_ROWS
 from .cautions import notes, set_aside, unknown_outcomes
 from .changes import change_warnings, missing_shares, one_sided_levels, shown_levels
-from .columns import Column, decoded_columns
-from .copies import CopiedShares
-from .dates import calendar_columns, under_owners
+from .columns import Column
+from .dates import under_owners
 from .distribution import Distribution
-from .evidence import JOINT, LEVEL, SMALLEST_PVALUE
-from .joint import Joint, simplified
+from .evidence import LEVEL, SMALLEST_PVALUE
 from .outcome import OutcomeChange, OutcomeValues, outcome_change
 from .pool import Pool
 from .projection import ALL_COLUMNS, Projection, typical_rows
-from .ranking import CAUSE, MOVED, SEPARATES, STEADY, Ranking
+from .ranking import CAUSE, MOVED, SEPARATES, STEADY
 from .segments import segments
+from .shift import Shift
 from .verdict import outcome_sentences, verdict
 
 SEGMENTED_COLUMNS, PAIRED_COLUMNS = 6, 3
@@ -74,38 +72,16 @@ class Findings:
         weighting.exact_columns(samples.encoder)
         unmerged = [part for part in samples.encoder.parts if not isinstance(part, LevelColumn)]
         check_size(unmerged, 0, column_limit(weighting.estimator))
-        pool, wide = Pool.of(samples.source.sample, samples.target.sample), blocks(samples.encoder)
-        decoded = decoded_columns(samples, wide, rng)
-        compared = {own.name: own for own in (*decoded, *calendar_columns(samples, decoded))}
-        copies = CopiedShares.of(samples, has_groups, rng)
-        # A stuck row shows in every column, none of which is to blame.
-        unstuck = [own.take(copies.unstuck) for own in compared.values()]
-        share = 1 - sum(block.share for block in wide)
-        ranking = Ranking.of(unstuck, pool.take(copies.unstuck), share, rng)
-        modelled, merged = simplified(samples, decoded, ranking.rest, weighting)
-        joint = Joint.fit(modelled, weighting, rng)
-        fitted = joint.weigh(modelled)
+        shift = Shift.measure(samples, weighting, has_groups, rng)
+        modelled, compared, pool = shift.modelled, shift.compared, shift.pool
+        pvalue, auc, apart = shift.pvalue, shift.auc, shift.apart
+        fitted = shift.joint.weigh(modelled)
         found = review_importance(modelled, fitted)
-
-        projections = {own.name: own.projection for own in decoded if own.projection}
-        pvalues = [ranking.pvalue, joint.test.pvalue / (JOINT * share)]
-        gain = joint.gain
-        plain = [[b for b in own if b.vector is None] for own in (wide, blocks(modelled.encoder))]
-        for planned, kept in zip(*plain, strict=False):  # without the columns that separate
-            together = Projection.of(modelled, kept._replace(share=planned.share), rng)
-            pvalues.append(together.pvalue)
-            if planned.share >= 0.5:
-                projections[ALL_COLUMNS] = together
-                gain = max(gain, together.gain(pool))
-        pvalue = max(min(*pvalues, copies.pvalue), SMALLEST_PVALUE)
-        auc = max(joint.test.auc, copies.auc * (copies.pvalue <= LEVEL))
-        ranked = ranking.table(gain)
-        columns = under_owners(ranked, {name: own.owner for name, own in compared.items()})
-        sentences = list(verdict(columns, pvalue, auc, joint.auc_error, copies))
+        columns = under_owners(shift.ranked, {name: own.owner for name, own in compared.items()})
+        sentences = list(verdict(columns, pvalue, auc, shift.joint.auc_error, shift.copies))
         moved = {*columns.index[columns["role"] != STEADY], *[ALL_COLUMNS] * (pvalue <= LEVEL)}
-
-        apart = [own.name for j, own in enumerate(decoded) if j not in ranking.rest]
-        levels, missing = one_sided_levels(decoded, pool), missing_shares(decoded, pool)
+        shifted = {name: own for name, own in shift.projections.items() if name in moved}
+        levels, missing = one_sided_levels(shift.decoded, pool), missing_shares(shift.decoded, pool)
         shown = shown_levels(levels, compared)
         changes = change_warnings(shown[~shown["column"].isin(apart)], missing)
         cautions = [
@@ -115,33 +91,31 @@ class Findings:
         ]
         change = None
         if outcome is not None:
-            change = outcome_change(outcome, modelled, joint, fitted, found, rng)
+            change = outcome_change(outcome, modelled, shift.joint, fitted, found, rng)
             sentences += outcome_sentences(change, outcome.label, apart, bool(found.findings))
             cautions += [f for f in change.expected.diagnosis.findings if f not in found.findings]
             cautions += unknown_outcomes(outcome)
-        if len(ranking.apart):
+        if len(shift.ranking.apart):
             pvalue = max(min(pvalue, columns["pvalue"].min()), SMALLEST_PVALUE)
-            auc = max(auc, (1 + ranking.distances.max()) / 2)
+            auc = max(auc, (1 + shift.ranking.distances.max()) / 2)
         return cls(
             verdict=tuple(sentences),
             pvalue=float(pvalue),
             auc=float(auc),
             columns=columns,
-            segments=_segments(ranking, ranked, pool.take(copies.unstuck)),
-            typical_rows=typical_rows(
-                {k: v for k, v in projections.items() if k in moved}, samples
-            ),
+            segments=_segments(shift),
+            typical_rows=typical_rows(shifted, samples),
             levels=levels,
             missing=missing,
             outcome=change,
             weights=modelled.source.for_every_row(fitted.weights),
             diagnosis=found,
             warnings=tuple(dict.fromkeys(map(str, cautions))),
-            notes=tuple(notes(samples, merged, copies, fitted)),
+            notes=tuple(notes(samples, shift.merged, shift.copies, fitted)),
             _cautions=tuple(cautions),
-            _decoded={compared[name].owner: compared[name] for name in ranked.index[::-1]},
+            _decoded={compared[name].owner: compared[name] for name in shift.ranked.index[::-1]},
             _shown_levels=shown,
-            _projections=projections,
+            _projections=shift.projections,
             _pool=pool,
             _kept_weights=fitted.weights,
         )
@@ -154,9 +128,10 @@ class Findings:
         return Distribution.of(self._decoded[name], self._pool, self._kept_weights)
 
 
-def _segments(ranking: Ranking, table: pd.DataFrame, pool: Pool) -> pd.DataFrame:
+def _segments(shift: Shift) -> pd.DataFrame:
+    ranking = shift.ranking
     by_name = {own.name: own for own in ranking.columns if not own.projection}
-    table = table[table.index.isin(by_name)]
+    table = shift.ranked[shift.ranked.index.isin(by_name)]
     leading = table[table["role"].isin([SEPARATES, CAUSE, MOVED])].head(SEGMENTED_COLUMNS)
     causes = leading[leading["role"] == CAUSE].head(PAIRED_COLUMNS)
     related = causes["related"][causes["related"].isin(by_name)]
@@ -165,7 +140,7 @@ def _segments(ranking: Ranking, table: pd.DataFrame, pool: Pool) -> pd.DataFrame
     return segments(
         [by_name[name] for name in names],
         [(names.index(first), names.index(second)) for first, second in sorted(pairs)],
-        pool,
+        shift.pool.take(shift.copies.unstuck),
         float(ranking.search.inflations.max()),
         len(ranking.columns),
     )

@@ -11,9 +11,10 @@ from scipy import special
 
 from .._core.types import Floats, Integers
 from .._tables.encoding.columns import LevelColumn
+from .._tables.encoding.levels import FEWEST_NAMED
 from .._tables.encoding.units import round_between, value_text
 from .causes import abrupt_steps
-from .columns import FEWEST_SHOWN, Column
+from .columns import Column
 from .evidence import needed
 from .pool import Pool
 
@@ -41,7 +42,7 @@ class Conditions:
         cut = _levels if isinstance(column.part, LevelColumn) else _ranges
         codes, missing, sets = cut(column, pool)
         counts = np.bincount(codes, minlength=missing + 1)
-        sets = {text: cells for text, cells in sets.items() if counts[cells].sum() >= FEWEST_SHOWN}
+        sets = {text: cells for text, cells in sets.items() if counts[cells].sum() >= FEWEST_NAMED}
         sets[f"{column.name} is missing"] = [missing]
         members = np.zeros((len(sets), missing + 1))
         for row, cells in zip(members, sets.values(), strict=True):
@@ -133,7 +134,7 @@ def _ranges(column: Column, pool: Pool) -> tuple[Integers, int, dict[str, list[i
     steps = [_rounded_step(column, low, high) for low, high in abrupt_steps(column, pool)]
     edges = np.unique([*column.edges, *steps])
     below = np.searchsorted(np.sort(values), edges)
-    edges = edges[np.minimum(below, np.count_nonzero(~np.isnan(values)) - below) >= FEWEST_SHOWN]
+    edges = edges[np.minimum(below, np.count_nonzero(~np.isnan(values)) - below) >= FEWEST_NAMED]
     starts, firsts = np.unique(np.searchsorted(distinct, edges), return_index=True)
     edges, texts = edges[firsts], [value_text(part, edge) for edge in edges[firsts]]
     cells = list(range(len(edges) + 1))
