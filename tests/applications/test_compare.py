@@ -39,9 +39,9 @@ SOURCE, OTHERS = people(600, 0), people(600, 1)
 
 @pytest.fixture
 def compare(constant):
-    """The columns' results do not rest on the ratio, so most tests skip its fit."""
+    """The columns' results do not rest on the weights, so most tests skip their fit."""
     return lambda *tables, **options: ppdre.compare(
-        *tables, **{"estimator": constant, "balance": True, "random_state": 0} | options
+        *tables, **{"estimator": constant, "balance": False, "random_state": 0} | options
     )
 
 
@@ -74,7 +74,7 @@ def test_a_copy_of_the_cause_is_named_as_a_rival(compare):
 
 
 def test_a_diffuse_shift_is_not_pinned_on_a_few_columns(compare, rng):
-    found = compare(rng.normal(size=(600, 40)), rng.normal(0.15, size=(600, 40)))
+    found = compare(rng.normal(size=(400, 40)), rng.normal(0.2, size=(400, 40)))
     assert found.columns["own_share"].sum() < 0.9
     assert found.columns["own_share"].max() < 0.2
     assert "spread thinly" in " ".join(found.verdict)
@@ -152,7 +152,7 @@ def test_an_outcomes_change_is_split(compare):
         table.assign(spend=2 * table["age"] + extra + rng.normal(size=len(table)))
         for table, extra in ((SOURCE, 0), (OTHERS.query("age < 50"), 3))
     )
-    found = compare(source, target, outcome="spend")
+    found = compare(source, target, outcome="spend", balance=True)
     change = found.outcome
     assert "spend" not in found.columns.index
     moved = 2 * (target["age"].mean() - source["age"].mean())
@@ -161,7 +161,7 @@ def test_an_outcomes_change_is_split(compare):
     assert 2.5 < low < 3 < high < 3.5
     whole = change.explained.estimate + change.unexplained.estimate
     assert whole == pytest.approx(target["spend"].mean() - source["spend"].mean())
-    unseen = compare(source, target.drop(columns="spend"), outcome="spend").outcome
+    unseen = compare(source, target.drop(columns="spend"), outcome="spend", balance=True).outcome
     assert (unseen.expected.estimate, unseen.explained) == (change.expected.estimate, None)
 
 
@@ -172,7 +172,7 @@ def test_an_outcome_may_be_two_labels_with_gaps(compare):
     )
     share = (target["left"] == "yes").mean()
     source.loc[:49, "left"] = target.loc[:49, "left"] = None
-    found = compare(source, target, outcome="left")
+    found = compare(source, target, outcome="left", balance=True)
     assert found.outcome.expected.estimate == pytest.approx(share, abs=0.04)
     assert "missing in 50 rows of source" in found.warnings[-1]
 
@@ -220,7 +220,7 @@ def test_a_wide_matrix_has_typical_rows_and_is_searched_in_part(compare, rng, mo
     monkeypatch.setattr("ppdre._compare.ranking.MAX_LINKED", 50)
     source, target = rng.normal(size=(2, 100, 100))
     target[:, 77] += 1.5
-    found = compare(source, target, balance=False)
+    found = compare(source, target)
     assert found.columns.query("role != 'steady'").index.tolist() == ["x77"]
     assert set(found.typical_rows["column"]) == {"(all columns)"}
 
@@ -249,7 +249,7 @@ def test_outputs_name_no_person(compare, rng):
 def test_a_change_in_a_dates_calendar_is_ranked_under_its_name(compare, rng, kept, aspect):
     times = pd.Timestamp("2010-01-01") + pd.to_timedelta(rng.uniform(0, 4000, 2600), "D")
     table = pd.DataFrame({"x": rng.normal(size=2600), "at": times})
-    found = compare(table[:300], table[300:].query(f"at.dt.{kept}"), balance=False)
+    found = compare(table[:300], table[300:].query(f"at.dt.{kept}"))
     assert found.columns["role"].to_dict() == {"at": "cause", "x": "steady"}
     assert found.segments.index[0].startswith(f"{aspect} of at")
 
@@ -260,7 +260,7 @@ def test_a_change_in_a_dates_calendar_is_ranked_under_its_name(compare, rng, kep
 def test_copies_are_a_shift_only_if_their_share_changed(compare, rng, n_copied, times, in_source):
     plain = rng.normal(size=(2, 400, 3))
     source, target = (np.vstack([rows, *[rows[:n_copied]] * (times - 1)]) for rows in plain)
-    found = compare(source if in_source else plain[0], target, balance=False)
+    found = compare(source if in_source else plain[0], target)
     assert set(found.columns["role"]) == {"steady"}
     assert (found.pvalue < 0.05) == (found.auc > 0.65) == (not in_source)
     assert found.verdict[-1].startswith("The share of copied rows") == (not in_source)

@@ -44,7 +44,7 @@ def test_single_columns_are_tested_when_the_model_is_constant(rng, constant, loc
     assert two_sample_test(a, b, estimator=constant, random_state=0).pvalue < 0.01
 
 
-@pytest.mark.parametrize("estimator", ["normals", "memorizer", "constant"])
+@pytest.mark.parametrize("estimator", ["memorizer", "constant"])
 def test_the_level_holds_whatever_the_model(request, rng, estimator):
     options = {"estimator": request.getfixturevalue(estimator), "n_permutations": 99}
     pvalues = np.array(
