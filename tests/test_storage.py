@@ -88,8 +88,8 @@ def test_format_1_still_opens(name):
     assert "plan=" in model.summary()
 
 
-@pytest.mark.parametrize("path", sorted(FIXTURES.glob("version2/*.ppdre")), ids=lambda p: p.stem)
-def test_format_2_still_opens(path):
+@pytest.mark.parametrize("path", sorted(FIXTURES.glob("version[23]/*.ppdre")), ids=lambda p: p.stem)
+def test_later_formats_still_open(path):
     model, rows = ppdre.load(path), pd.read_parquet(path.with_suffix(".parquet"))
     log_ratio = rows.pop("log_ratio")
     np.testing.assert_allclose(model.predict_log(rows), log_ratio, atol=1e-10)

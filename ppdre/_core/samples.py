@@ -1,7 +1,7 @@
 """A pair of numeric samples, and its division into folds."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -34,10 +34,14 @@ class Sample:
 
 @dataclass(frozen=True)
 class SamplePair:
-    """What an estimator is fitted on. A group number means the same group in both samples."""
+    """What an estimator is fitted on. A group number means the same group in both samples.
+
+    `vectors` are the runs of columns that each hold the coordinates of one vector.
+    """
 
     numerator: Sample
     denominator: Sample
+    vectors: tuple[slice, ...] = field(default=(), kw_only=True)
 
     @property
     def n_columns(self) -> int:
@@ -53,18 +57,18 @@ class SamplePair:
         return iter((self.numerator, self.denominator))
 
     def map_rows(self, function: Callable[[Floats], Floats]) -> Self:
-        return type(self)(*(replace(sample, rows=function(sample.rows)) for sample in self))
+        first, second = (replace(sample, rows=function(sample.rows)) for sample in self)
+        return replace(self, numerator=first, denominator=second)
 
     def subsample(self, n_rows: int, rng: np.random.Generator) -> Self:
         """Keep at most `n_rows` random rows of each sample."""
-        return type(self)(
-            *(
-                sample.take(np.sort(rng.choice(len(sample), n_rows, replace=False)))
-                if len(sample) > n_rows
-                else sample
-                for sample in self
-            )
+        first, second = (
+            sample.take(np.sort(rng.choice(len(sample), n_rows, replace=False)))
+            if len(sample) > n_rows
+            else sample
+            for sample in self
         )
+        return replace(self, numerator=first, denominator=second)
 
     def fold_numbers(self, n_folds: int, rng: np.random.Generator) -> tuple[Integers, Integers]:
         """Assign each row to a fold at random, keeping groups whole across both samples.
@@ -94,9 +98,11 @@ class SamplePair:
         first, second = self.fold_numbers(n_folds, rng)
         for fold in range(first.max() + 1):
             yield (
-                self._take(first != fold, second != fold),
-                self._take(first == fold, second == fold),
+                self.take(first != fold, second != fold),
+                self.take(first == fold, second == fold),
             )
 
-    def _take(self, first: NDArray[Any], second: NDArray[Any]) -> Self:
-        return type(self)(self.numerator.take(first), self.denominator.take(second))
+    def take(self, first: NDArray[Any], second: NDArray[Any]) -> Self:
+        """Keep some rows of each sample, by masks or by arrays of positions."""
+        taken = self.numerator.take(first), self.denominator.take(second)
+        return type(self)(*taken, vectors=self.vectors)

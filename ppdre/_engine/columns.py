@@ -44,6 +44,7 @@ class ColumnMap:
     radii: tuple[Radius, ...] = ()
 
     def apply(self, rows: Floats) -> Floats:
+        rows = np.asarray(rows, float)
         if self.curves is None:
             mapped = list(rows.T)
         else:

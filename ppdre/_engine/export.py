@@ -1,5 +1,9 @@
 """Gathers fitted terms into the product of ridges and the column map that prediction uses."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import cast
+
 import numpy as np
 
 from .._core.ridges import RidgeProduct
@@ -8,7 +12,7 @@ from . import basis
 from .columns import ColumnMap, Condition
 from .curve import TabulatedCurve
 from .data import Data
-from .margins import LINEAR
+from .margins import LINEAR, rounded_outward
 from .radius import Radius
 
 Factor = tuple[Floats, Floats, Floats]  # direction, nodes, heights
@@ -39,16 +43,14 @@ class Export:
         blocks = self.data.by_block(projection)
         centres, spreads = np.hstack([basis.location_and_spread(block) for block in blocks])
         low, high = np.min(centres - basis.REACH * spreads), np.max(centres + basis.REACH * spreads)
-        return np.array([max(low, projection.min()), min(high, projection.max())], dtype=float)
+        return rounded_outward(max(low, projection.min()), min(high, projection.max()))
 
-    def finish(self, *, transform: bool) -> tuple[RidgeProduct, ColumnMap, str]:
+    def finish(self) -> tuple[RidgeProduct, ColumnMap, str]:
         """Return the product, its columns and their transform."""
         factors = self._with_slopes() + self._later
         name = self.transform if factors else LINEAR
         curves = self.data.margins.transforms[name].curves
         assert curves is not None
-        if not transform:
-            factors = [_on_raw_columns(factor, curves) for factor in factors]
         step = np.array([0.0, 1.0])
         appended = [(step, step * height) for _, height in self.rules]
         appended += [(nodes, heights) for _, nodes, heights in self.radii]
@@ -57,14 +59,10 @@ class Export:
         for column, (nodes, heights) in enumerate(appended, start=len(curves)):
             factors.append((np.eye(1, width, column)[0], nodes, heights))
         units = [unit_factor(*factor) for factor in factors]
-        product = RidgeProduct(
-            np.array([direction for direction, _ in units]).reshape(-1, width),
-            tuple(curve for _, curve in units),
-            float(self.intercept) if factors or self.levels else 0.0,
-        )
+        product = as_product(units, width, self.intercept if factors or self.levels else 0.0)
         conditions = tuple(rule for rule, _ in self.rules)
         radii = tuple(radius for radius, _, _ in self.radii)
-        return product, ColumnMap(curves if transform else None, conditions, radii), name
+        return product, ColumnMap(curves, conditions, radii), name
 
     def _with_slopes(self) -> list[Factor]:
         factors, slopes = [], self.slopes.copy()
@@ -80,12 +78,29 @@ class Export:
         return factors
 
 
-def _on_raw_columns(factor: Factor, curves: tuple[TabulatedCurve, ...]) -> Factor:
-    """Fold affine column curves into a factor."""
-    direction, nodes, heights = factor
-    slopes = np.array([np.ptp(c.values) / (np.ptp(c.nodes) or 1.0) for c in curves])
-    origins = np.array([c.values[0] for c in curves]) - slopes * [c.nodes[0] for c in curves]
-    return direction * slopes, nodes - direction @ origins, heights
+def as_product(
+    factors: Sequence[tuple[Floats, TabulatedCurve]], width: int, intercept: float
+) -> RidgeProduct:
+    directions = np.array([direction for direction, _ in factors]).reshape(-1, width)
+    return RidgeProduct(directions, tuple(curve for _, curve in factors), float(intercept))
+
+
+def tabulated(product: RidgeProduct) -> tuple[TabulatedCurve, ...]:
+    return cast("tuple[TabulatedCurve, ...]", product.curves)
+
+
+def on_raw_columns(product: RidgeProduct, columns: ColumnMap) -> tuple[RidgeProduct, ColumnMap]:
+    """Fold affine column curves into the factors."""
+    width = product.directions.shape[1]
+    slopes, origins = np.ones(width), np.zeros(width)
+    for column, curve in enumerate(columns.curves or ()):
+        slopes[column] = np.ptp(curve.values) / (np.ptp(curve.nodes) or 1.0)
+        origins[column] = curve.values[0] - slopes[column] * curve.nodes[0]
+    factors = [
+        unit_factor(direction * slopes, curve.nodes - direction @ origins, curve.values)
+        for direction, curve in zip(product.directions, tabulated(product), strict=True)
+    ]
+    return as_product(factors, width, product.intercept), replace(columns, curves=None)
 
 
 def unit_factor(direction: Floats, nodes: Floats, heights: Floats) -> tuple[Floats, TabulatedCurve]:

@@ -53,6 +53,10 @@ class Layout:
     def n_levels(self) -> tuple[int, ...]:
         return tuple(map(len, self.categories))
 
+    @property
+    def n_searched(self) -> int:
+        return len(self.dense) + len(self.categories)
+
     @cached_property
     def middle(self) -> Floats:
         """A level's column lies above this in the level's rows, and in no others."""
@@ -65,9 +69,11 @@ class Layout:
     def compact(self, rows: Floats) -> Floats:
         if self.is_plain:
             return rows
+        return np.column_stack([rows[:, self.dense], *self.codes(rows)])
+
+    def codes(self, rows: Floats) -> list[Integers]:
         spans = (slice(category.start, category.stop) for category in self.categories)
-        codes = [np.argmax(rows[:, span] > self.middle[span], axis=1) for span in spans]
-        return np.column_stack([rows[:, self.dense], *codes])
+        return [np.argmax(rows[:, span] > self.middle[span], axis=1) for span in spans]
 
 
 def _two_valued_spans(blocks: Sequence[Floats]) -> list[slice]:

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from .._core.types import Floats
+from .._core.types import Floats, Integers
 
 
 class Loss(ABC):
@@ -36,6 +36,9 @@ class LogisticLoss(Loss):
         ones, zeros = (float(weights[label == value].sum()) for value in (1, 0))
         self.baseline, self.size = float(np.log(ones / zeros)), min(ones, zeros)
         self._wrong_way = 1 - 2 * self.label
+
+    def take(self, rows: Integers | slice) -> "LogisticLoss":
+        return LogisticLoss(self.label[rows], self.weights[rows])
 
     def by_row(self, predictions: Floats) -> Floats:
         margin = predictions * self._wrong_way

@@ -10,13 +10,12 @@ from scipy.special import ndtr, ndtri
 from .._core.types import Floats, Integers
 from .columns import ColumnMap, Condition
 from .curve import TabulatedCurve
-from .settings import Settings
 
 LINEAR, NORMAL, UNIFORM = TRANSFORMS = ("linear", "normal scores", "ranks")
 N_BINS = 256  # a bin's number is one byte
 
 # Normal scores at some values, from their midranks and the column in each block of rows.
-Scorer = Callable[[Floats, Floats, Sequence[Floats], Settings], Floats]
+Scorer = Callable[[Floats, Floats, Sequence[Floats]], Floats]
 
 
 @dataclass(frozen=True)
@@ -28,23 +27,19 @@ class Margins:
 
     @classmethod
     def measure(
-        cls,
-        blocks: Sequence[Floats],
-        settings: Settings,
-        *,
-        transform: bool,
-        scorer: Scorer | None = None,
+        cls, blocks: Sequence[Floats], *, transform: bool, scorer: Scorer | None = None
     ) -> Self:
         """Without `transform`, the one candidate is affine over the range of the rows."""
         curves, cuts, indicator = [], [], []
         for column in zip(*(block.T for block in blocks), strict=True):
-            values, counts = np.unique(np.concatenate(column), return_counts=True)
-            shapes = [(values[[0, -1]], values[[0, -1]])]
+            values, counts = np.unique(np.concatenate(column, dtype=float), return_counts=True)
+            ends = rounded_outward(values[0], values[-1])
+            shapes = [(ends, ends)]
             if transform:
-                fences = _fences(values, counts, settings)
-                nodes, ranks = midranks(values, counts, settings.rank_nodes)
-                scores = scorer(nodes, ranks, column, settings) if scorer else ndtri(ranks)
-                shapes = [(fences, fences), (nodes, scores), (nodes, ranks)]
+                ends = fences(np.repeat(values, counts))
+                nodes, ranks = midranks(values, counts)
+                scores = scorer(nodes, ranks, column) if scorer else ndtri(ranks)
+                shapes = [(ends, ends), (nodes, scores), (nodes, ranks)]
             curves.append([_standardized(x, y, values, counts) for x, y in shapes])
             cuts.append(_cuts(values, counts))
             indicator.append(np.array_equal(values, [0, 1]))
@@ -61,28 +56,45 @@ def _at_levels(counts: Integers, levels: Floats) -> Integers:
     return np.searchsorted(cumulative, levels * cumulative[-1])
 
 
-def midranks(values: Floats, counts: Integers, n_nodes: int) -> tuple[Floats, Floats]:
-    """Return values that are evenly spread in normal scores, and their ranks from 0 to 1."""
+def midranks(values: Floats, counts: Integers, *, n_nodes: int = 65) -> tuple[Floats, Floats]:
+    """Return nodes that are evenly spread in normal scores, and their ranks from 0 to 1.
+
+    A model stores its nodes, so each is the mean of five rows, and never one row's own value.
+    """
     n_rows = counts.sum()
     reach = -ndtri(0.5 / n_rows)
-    nodes = np.unique(_at_levels(counts, ndtr(np.linspace(-reach, reach, n_nodes))))
+    chosen = np.unique(_at_levels(counts, ndtr(np.linspace(-reach, reach, n_nodes))))
     if len(values) <= n_nodes:
-        nodes = np.arange(len(values))
-    return values[nodes], (np.cumsum(counts)[nodes] - counts[nodes] / 2) / n_rows
+        chosen = np.arange(len(values))
+    stops = np.cumsum(counts)
+    middles = (stops[chosen] - counts[chosen] / 2).clip(2.5, n_rows - 2.5)
+    five = values[np.searchsorted(stops, middles[:, None] + np.arange(-2, 3))]
+    means = five[:, 2] + np.sum((five - five[:, 2:3]) / 5, axis=1)  # exact where all are equal
+    nodes, first = np.unique(means, return_index=True)
+    return nodes, middles[first] / n_rows
 
 
-def _fences(values: Floats, counts: Integers, settings: Settings) -> Floats:
-    """Return bounds that clip a wild value and leave ordinary tails alone."""
-    if len(values) < 3:
-        return values
-    tail = settings.fence_tail
-    trimmed = max(1, int(tail * len(values)))
-    low, high = _at_levels(counts, np.array([tail, 1 - tail]))
-    # In a small sample the extreme quantile is itself the wild row.
-    low, high = max(low, int(counts[0] == 1)), min(high, len(values) - 1 - int(counts[-1] == 1))
-    low, high = values[min(low, trimmed)], values[max(high, len(values) - 1 - trimmed)]
-    span = settings.fence_span * max(high - low, np.diff(values).min())
-    return np.array([low - span, high + span])
+def fences(ordered: Floats, *, tail: float = 0.005, span: float = 1.5) -> Floats:
+    """Return bounds that clip a wild value and leave ordinary tails alone.
+
+    The values are in order along the last axis. The bounds lie `span` times their central range
+    beyond it. That range leaves out the `tail` of the values that differ from the median, and at
+    least one row: a column that only one row sets apart becomes constant.
+    """
+    n_rows = ordered.shape[-1]
+    n_varying = np.count_nonzero(ordered != ordered[..., [n_rows // 2]], axis=-1, keepdims=True)
+    skipped = np.maximum(1, (tail * n_varying).astype(int))
+    low, high = (
+        np.take_along_axis(ordered, at, -1)[..., 0].astype(float) for at in (skipped, -1 - skipped)
+    )
+    return rounded_outward(low - span * (high - low), high + span * (high - low))
+
+
+def rounded_outward(low: Floats | float, high: Floats | float) -> Floats:
+    """Widen a range by up to a sixteenth at each end, so that no row's value can be read off it."""
+    width = np.subtract(high, low, dtype=float)
+    step = np.exp2(np.floor(np.log2(np.where(width > 0, width, 1))) - 4)
+    return np.where(width > 0, [np.floor(low / step) * step, np.ceil(high / step) * step], low)
 
 
 def _standardized(

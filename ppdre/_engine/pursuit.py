@@ -19,7 +19,7 @@ class Pursuit:
     """`on_step` is told of the newest term. A `patient` search gets longer to catch a rival.
 
     `referee` gives the loss that some other method would reach from a model. A long search asks
-    it, and ends once it is far behind.
+    it, and ends once it is far behind. So it does if its falling gains will not reach the `bar`.
     """
 
     rng: np.random.Generator
@@ -29,6 +29,7 @@ class Pursuit:
     scope: Scope = Scope.ALL
     patient: bool = True
     referee: Referee | None = None
+    bar: float = np.inf
 
     def run(self, model: Model, rival_loss: float = np.inf) -> Model:
         """Grow and simplify `model`. Give up once it cannot hope to reach `rival_loss`."""
@@ -65,9 +66,16 @@ class Pursuit:
                 model = retransform(model) if self.free_transform else model
                 break
             hope = model.expected_loss - pace / (1 - decay) - settings.referee_margin * n_rows
-            if self.referee and step >= settings.referee_step and hope > self.referee(model):
+            if step > 1 and hope > self.bar:
+                return model
+            refereed = step >= settings.referee_step and not self.lags(model)
+            if self.referee and refereed and hope > self.referee(model):
                 return model
         return refit(relocate(model), settings.final_effort) if model.terms else model
+
+    def lags(self, model: Model) -> bool:
+        """Whether the model is so far from the `bar` that nothing more need be tried."""
+        return model.expected_loss > self.bar * model.settings.lagging_loss
 
     def _grow(self, model: Model) -> Model | None:
         settings = model.settings

@@ -40,11 +40,9 @@ class Settings:
     apart_likelihood: bool = True  # let likelihood choose that start where the samples are apart
     steps_first: bool = True  # also search with rules alone at first
     trees: bool = True  # add boosted trees where held-out rows favour them
+    kernel: bool = True  # add a kernel regression likewise
 
     # Columns.
-    rank_nodes: int = 65  # of a transform by ranks
-    fence_tail: float = 0.005  # the quantile from which wild values are measured
-    fence_span: float = 1.5  # a value this many central ranges further out is clipped
     plain_margin: float = 3.0  # by which another transform must beat the linear one
     tied_share: float = 0.4  # a column with one value in more rows has no waves and is not normal
     chunk_rows: int = 12_288  # fixed, so that threads do not change a sum
@@ -151,13 +149,9 @@ class Settings:
     search_rows: tuple[int, ...] = (12_000, 100_000)  # per sample and round; the rest only refine
     shift_evidence: float = 3.0  # without which the ratio is exactly 1
     close_race: float = 0.97  # the share of a rival's gain at which steps alone are built on
-    design_rows: int = 200_000  # on which the effect of groups is measured
-    design_errors: float = 3.0  # standard errors by which that effect must exceed 1
-    binormal_rows: int = 5  # in each tail of each sample at a node, and nodes, to fit the scores
-    binormal_width: float = 10.0  # the most by which one normal may be wider than the other
 
     # Trees. They are first tried on one fold.
-    tree_folds: int = 5
+    stack_folds: int = 5
     fold_effort: Effort = Effort(2, 0.5)  # the model without one fold
     trial_rows: int = 50_000
     trial_evidence: float = 2.0  # that the trial must gain on its fold
@@ -167,7 +161,7 @@ class Settings:
     long_search: int = 10  # steps, after which the search ends
     crawl: float = 0.0015  # once one gains less than this for each row
     tree_start: float = 0.5  # the share of the model's log ratio that the kept trees start from
-    tree_evidence: float = 6.0  # that they must gain on their folds
+    stack_evidence: float = 6.0  # that they must gain on their folds
     stack_precision: float = 10.0  # of the prior on the weights of the model and the trees
     stack_bounds: tuple[float, float] = (0.05, 2.0)
     bagged_rows: int = 100_000  # with more, one fold is enough and the model is not refitted
@@ -187,6 +181,12 @@ class Settings:
         (("max_cat_to_onehot", 10**6),),
         (("extra_trees", True),),
     )
+
+    # Wide tables.
+    searched_columns: int = 128  # with more, the search gets a summary of them,
+    whole_search_size: float = 1.1e10  # unless that misses something and rows × columns² is less
+    probe_rows: int = 500  # on which a narrower table tries the kernel regression
+    lagging_loss: float = 1.3  # times that regression's, past which the search is given up
 
     # The Gaussian start.
     gaussian_gain: float = 5.0  # on held-out rows, that it needs

@@ -10,6 +10,7 @@ from .._core.scaling import Standardization
 from .._engine.columns import ColumnMap
 from .._engine.curve import TabulatedCurve
 from .._engine.forest import MAX_LEAVES, Forest
+from .._engine.waves import Waves
 from .._tables.encoding.encoder import TableEncoder
 from .._tables.encoding.stored import check_encoder
 from .explanation import Explanation
@@ -87,8 +88,27 @@ def _check_curve(curve: Curve) -> None:
 
 
 def _check_other_term(term: object, n_encoded: int) -> None:
-    require(isinstance(term, Forest), "a term is of an unknown kind")
-    assert isinstance(term, Forest)
+    if isinstance(term, Waves):
+        _check_waves(term, n_encoded)
+    elif isinstance(term, Forest):
+        _check_forest(term, n_encoded)
+    else:
+        raise ValueError("a term is of an unknown kind")
+
+
+def _check_waves(term: Waves, n_encoded: int) -> None:
+    by_column = (term.low, term.high, term.centre, term.scale, term.slope, term.gains)
+    require(
+        {each.shape for each in by_column} == {(n_encoded,)}
+        and term.phases.shape == term.amplitudes.shape == (term.phases.size,)
+        and term.frequencies.shape == (term.phases.size, n_encoded)
+        and (term.low <= term.high).all()
+        and (term.gains >= 0).all(),
+        "its waves do not match their columns",
+    )
+
+
+def _check_forest(term: Forest, n_encoded: int) -> None:
     tests = (term.columns, term.thresholds, term.trees, term.closes)
     require(
         {each.shape for each in tests} == {(term.columns.size,)}

@@ -5,11 +5,13 @@ from dataclasses import dataclass, field, replace
 from typing import Protocol, Self
 
 import numpy as np
+from sklearn.utils import gen_batches
 
 from .._core.ridges import RidgeProduct
 from .._core.samples import SamplePair
 from .._core.scaling import Scaling
 from .._core.types import Floats, Integers
+from .._engine.margins import rounded_outward
 
 SHOWN_COLUMNS = 4
 SHOWN_LOADING = 0.1
@@ -47,7 +49,9 @@ class Explanation:
     ) -> Self:
         means, projections = [], []
         for sample in samples:
-            projections.append(product.directions @ scaling.apply(sample.rows).T)
+            projections.append(np.empty((len(product.curves), len(sample))))
+            for part in gen_batches(len(sample), 4096) if product.curves else ():
+                projections[-1][:, part] = product.directions @ scaling.apply(sample.rows[part]).T
             terms = [c.log_value(z) for c, z in zip(product.curves, projections[-1], strict=True)]
             terms += [term.log_value(sample.rows) for term in others.values()]
             means.append(np.array([term @ sample.weights / len(sample) for term in terms]))
@@ -102,8 +106,9 @@ class Explanation:
 
 
 def _central_range(projection: Floats) -> tuple[float, float]:
-    low, high = np.quantile(projection, [0.005, 0.995])
-    return (low, high) if low < high else (projection.min(), projection.max())
+    tail = min(max(0.005, 5 / len(projection)), 0.25)  # short of the few most extreme rows
+    low, high = np.quantile(projection, [tail, 1 - tail])
+    return (low, high) if low < high else tuple(rounded_outward(projection.min(), projection.max()))
 
 
 def _main_loadings(direction: Floats, names: list[str]) -> str:

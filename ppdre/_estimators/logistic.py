@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 from joblib import effective_n_jobs
-from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import threadpool_limits
 from tqdm.auto import tqdm
 
@@ -16,26 +15,29 @@ from .._core.ridges import RidgeProduct
 from .._core.samples import SamplePair
 from .._core.types import Seed
 from .._engine.columns import ColumnMap
-from .._engine.layout import Layout
+from .._engine.fit import fit
+from .._engine.forest import Forest
 from .._engine.settings import Settings
-from .._engine.two_samples.search import search
+from .._engine.two_samples.boosting import can_boost
+from .._engine.two_samples.search import Search
+from .._engine.waves import Waves
+from .._tables.encoding import TableEncoder
+from .._tables.width import MAX_COLUMNS
 from .naming import column_names
 from .pursuit import PursuitEstimator
-
-MAX_SEARCHED_COLUMNS = 1000
 
 
 class LogisticPPDRE(PursuitEstimator):
     """A density ratio as a product of ridge functions, fitted under the logistic loss.
 
-    log r(x) = c + Σ g_k(a_kᵀ t(x)) + trees(x), where t maps each column monotonically and may
-    append 0/1 columns for rules such as ``[age > 40 & site=A]``. The number of factors, their
-    smoothness and the map t are chosen from the data. Boosted trees are added only where they
-    lower the loss on held-out rows. Without evidence of a shift the ratio is exactly 1.
+    log r(x) = c + Σ g_k(a_kᵀ t(x)) + trees(x) + waves(x), where t maps each column monotonically
+    and may append 0/1 columns for rules such as ``[age > 40 & site=A]``. The number of factors,
+    their smoothness and the map t are chosen from the data. The waves follow a shift that is spread
+    thinly over many directions, as in embeddings. They and the boosted trees are added only where
+    they lower the loss on held-out rows. Without evidence of a shift the ratio is exactly 1.
 
-    Takes at most 5000 columns after encoding, and 1000 when a wide category counts as one. Each
-    factor is constant far from the rows that it was fitted on. The factors are in order of their
-    shares, the largest first.
+    Takes at most 5000 columns after encoding. Each factor is constant far from the rows that it was
+    fitted on. The factors are in order of their shares, the largest first.
 
     Parameters
     ----------
@@ -44,7 +46,8 @@ class LogisticPPDRE(PursuitEstimator):
     identifiers : {"raise", "drop"}
         Whether identifier-like columns are an error, or are left out.
     trees : bool
-        Whether boosted trees may be added. Without them the ratio is a product of its factors.
+        Whether boosted trees and waves may be added. Without them the ratio is a product of its
+        factors, which is less accurate on wide tables.
     cv : int
         Number of folds for the Gaussian start.
     standardize : bool
@@ -59,7 +62,7 @@ class LogisticPPDRE(PursuitEstimator):
     Attributes
     ----------
     best_params_ : dict
-        The transform, the start and the numbers of factors and trees that were chosen.
+        The transform, the start and the numbers of factors, trees and waves that were chosen.
 
     Examples
     --------
@@ -72,7 +75,9 @@ class LogisticPPDRE(PursuitEstimator):
     """
 
     _saved_as = "LogisticPPDRE"
-    _max_columns = 5000
+    _max_columns = MAX_COLUMNS
+    _keeps_float32 = True
+    _vectors: tuple[slice, ...] = ()  # for a caller that passes rows which it has encoded itself
     _settings = Settings()
     _shrinks = True
     _both_normal = False  # the fit is the plain ratio of two normals; not saved
@@ -102,10 +107,8 @@ class LogisticPPDRE(PursuitEstimator):
         self.identifiers = identifiers
         self.trees = trees
 
-    def get_feature_names_out(self) -> list[str]:
-        """Return the names of the columns of `transform`."""
-        check_is_fitted(self)
-        return column_names(self._encoder, self._scaling)
+    def _column_names(self, encoder: TableEncoder) -> list[str]:
+        return column_names(encoder, self._scaling)
 
     def _check_params(self) -> None:
         super()._check_params()
@@ -125,40 +128,31 @@ class LogisticPPDRE(PursuitEstimator):
     def _pursue(
         self, samples: SamplePair, rng: np.random.Generator
     ) -> tuple[RidgeProduct, dict[str, Any]]:
-        settings = self._settings if self.trees else replace(self._settings, trees=False)
-        layout = Layout.detect([sample.rows for sample in samples], settings)
-        if (n_searched := len(layout.dense) + len(layout.categories)) > MAX_SEARCHED_COLUMNS:
-            raise ValueError(
-                f"LogisticPPDRE takes at most {MAX_SEARCHED_COLUMNS} columns, where a wide "
-                f"category counts as one; got {n_searched}. Select fewer columns."
-            )
+        settings = self._settings
+        if not self.trees:
+            settings = replace(settings, trees=False, kernel=False)
+        elif not can_boost():
+            settings = replace(settings, trees=False)
+        samples = replace(samples, vectors=(*self._vectors, *self._encoder.vectors))
         n_threads = effective_n_jobs(self.n_jobs)
         with (
             threadpool_limits(1, "blas"),
             ThreadPoolExecutor(n_threads) as threads,
             tqdm(desc="Pursuit", unit=" steps", disable=not self.verbose, leave=False) as progress,
         ):
-            solution = search(
-                samples.map_rows(layout.compact),
-                rng,
-                settings,
-                levels=layout.n_levels,
-                transform=self.standardize,
-                n_folds=self.cv,
-                mapper=threads.map if n_threads > 1 else map,
-                on_step=partial(_show, progress),
-            )
-            if solution.normal != self._both_normal:
-                self._both_normal = solution.normal
-            solution = solution if self._shrinks else solution.unshrunk()
-            fitted = solution.finish(layout, transform=self.standardize)
-        product, self._scaling, transform, forest = fitted
-        self._other_terms = {} if forest is None else {"trees": forest}
-        return product, {
-            "transform": transform if self.standardize else "none",
-            "start": "constant" if solution.quadratics is None else "gaussian",
-            "n_factors": len(product.curves),
-            "n_trees": 0 if forest is None else len(forest.leaves),
+            mapper = threads.map if n_threads > 1 else map
+            search = Search(rng, settings, self.cv, mapper, partial(_show, progress))
+            fitted = fit(samples, search, transform=self.standardize, shrink=self._shrinks)
+        if (normal := fitted.solution.normal and not fitted.others) != self._both_normal:
+            self._both_normal = normal
+        self._scaling, self._other_terms = fitted.columns, dict(fitted.others)
+        forest, waves = map(fitted.others.get, ("trees", "waves"))
+        return fitted.product, {
+            "transform": fitted.transform if self.standardize else "none",
+            "start": "constant" if fitted.solution.quadratics is None else "gaussian",
+            "n_factors": len(fitted.product.curves),
+            "n_trees": len(forest.leaves) if isinstance(forest, Forest) else 0,
+            "n_waves": len(waves.phases) if isinstance(waves, Waves) else 0,
         }
 
 

@@ -134,6 +134,7 @@ class PursuitEstimator(RatioEstimator):
             missing=self.missing,
             identifiers=self.identifiers,
             max_columns=self._max_columns,
+            min_rows=5,  # a saved model holds its labels, and a rarer one may name a person
         )
 
     def _fit(self, samples: SamplePair, rng: np.random.Generator) -> dict[str, Any]:

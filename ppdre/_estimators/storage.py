@@ -17,6 +17,7 @@ from .._engine.columns import ColumnMap, Condition
 from .._engine.curve import TabulatedCurve
 from .._engine.forest import Forest
 from .._engine.radius import Radius
+from .._engine.waves import Waves
 from .._tables.encoding import stored
 from ..files import replacing
 from ..interface import RatioEstimator
@@ -37,6 +38,7 @@ PARTS: dict[str, Any] = {
     "radius": Radius,
     "standardization": Standardization,
     "tabulated curve": TabulatedCurve,
+    "waves": Waves,
 }
 # The format that added each of these fields. Their defaults give an older file's meaning.
 ADDED_IN = {**stored.ADDED_IN, ("column map", "radii"): 2, ("explanation", "others"): 2}

@@ -38,7 +38,7 @@ def shops(seed, effects):
 
 @pytest.mark.filterwarnings("ignore:No overlap")
 @pytest.mark.parametrize("standardize", [True, False])
-def test_rare_levels_are_shrunk_and_keep_their_columns(standardize):
+def test_rare_levels_are_shrunk_and_the_rarest_are_pooled(standardize):
     table, chosen, log_odds = shops(0, np.random.default_rng(1).normal(size=300))
     model = LogisticPPDRE(standardize=standardize, random_state=0).fit(
         table[chosen], table[~chosen]
@@ -47,9 +47,10 @@ def test_rare_levels_are_shrunk_and_keep_their_columns(standardize):
     assert np.sqrt(np.mean((fitted - log_odds) ** 2)) < 0.4
     levels = table.drop_duplicates("shop").assign(age=0.0, tall=False)
     counts, heights = levels["shop"].map(table["shop"].value_counts()), model.predict_log(levels)
-    assert np.ptp(heights[counts == 1]) < 1.5  # unshrunk, one row gives infinite odds
+    assert np.ptp(heights[counts < 5]) < 1e-9  # they are pooled
+    assert np.ptp(heights[counts.between(5, 7)]) < 3  # unshrunk, a few rows give infinite odds
     assert list(model.directions_) == list(model.transform(table))
-    assert model.directions_.filter(like="shop=").shape[1] == len(levels)
+    assert model.directions_.filter(like="shop=").shape[1] == 1 + (counts >= 5).sum()
 
 
 @pytest.mark.filterwarnings("ignore:No overlap")

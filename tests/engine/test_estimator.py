@@ -73,8 +73,8 @@ def test_large_samples_go_by_stages_and_threads_change_nothing(problem, monkeypa
 
 
 def test_too_many_columns_are_refused():
-    with pytest.raises(ValueError, match="at most 1000 columns"):
-        LogisticPPDRE().fit(np.zeros((20, 1001)), np.zeros((20, 1001)))
+    with pytest.raises(ValueError, match=r"at most 5,?000 columns"):
+        LogisticPPDRE().fit(np.zeros((20, 5001)), np.zeros((20, 5001)))
 
 
 @pytest.mark.parametrize(

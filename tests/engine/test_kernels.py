@@ -73,7 +73,7 @@ def test_loss_and_derivatives(seed):
 @given(seeds)
 def test_exported_product_predicts_as_the_terms_do(seed):
     model = make_model(np.random.default_rng(seed))
-    ridges, columns, _ = model.export().finish(transform=True)
+    ridges, columns, _ = model.export().finish()
     rows = np.vstack([sample.rows for sample in model.data.samples])
     expected = model.predictions - model.data.loss.baseline
     np.testing.assert_allclose(ridges.log_ratio(columns.apply(rows)), expected, atol=5e-3)

@@ -93,7 +93,7 @@ def test_a_sharp_peak_among_idle_columns(n_columns, deviation, limit):
 
 def test_the_derivatives_of_a_peak():
     rows, settings = np.random.default_rng(0).normal(size=(200, 2)), Settings()
-    margins = Margins.measure([rows], settings, transform=True)
+    margins = Margins.measure([rows], transform=True)
     data = Data([rows], LogisticLoss(np.arange(200) % 2, np.ones(200)), margins, settings)
     peak = Peak(
         coefficients=np.array([1.0, -0.5, 2.0, 0.3, 1.0]),

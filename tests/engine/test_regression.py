@@ -59,9 +59,9 @@ def error_of_fit(function, kinds=KINDS):
     rng = np.random.default_rng(0)
     rows, fresh = rng.normal(size=(2, 2000, 5))
     loss, settings = SquaredError(rng.normal(function(rows), NOISE)), Settings()
-    data = Data([rows], loss, Margins.measure([rows], settings, transform=True), settings)
+    data = Data([rows], loss, Margins.measure([rows], transform=True), settings)
     model = Pursuit(rng, kinds=kinds).run(Model.constant(data, LINEAR))
-    product, columns, _ = model.export().finish(transform=True)
+    product, columns, _ = model.export().finish()
     return np.sqrt(
         np.mean((loss.baseline + product.log_ratio(columns.apply(fresh)) - function(fresh)) ** 2)
     )

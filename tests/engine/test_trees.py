@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -79,19 +81,30 @@ def test_the_plain_forest_predicts_as_lightgbm_does(variant):
     boosted = boost(
         Pool(samples, margins, settings), 0.0 * everyone, everyone, everyone, dict(variant)
     )
-    forest = as_forest([boosted.booster] * 2, 0.5, margins, layout)
+    forest = as_forest([boosted.booster] * 2, 0.5, margins, layout.dense, layout)
     values = forest.log_value(np.vstack([rows[chosen], rows[~chosen]]))
     assert len(forest.leaves) > 128
     np.testing.assert_allclose(values, 0.5 * boosted.held_out, atol=1e-9)
 
 
-@pytest.mark.filterwarnings("ignore:.*repeat")
 def test_trees_do_not_learn_repeated_rows_that_are_grouped():
     first, second = np.random.default_rng(0).normal(size=(2, 150, 3)).repeat(5, axis=1)
-    labels = np.arange(150).repeat(5)
-    assert LogisticPPDRE(random_state=0).fit(first, second).best_params_["n_trees"]
+    apart, labels = np.arange(750), np.arange(150).repeat(5)
+    assert LogisticPPDRE(random_state=0).fit(first, second, (apart, apart + 750)).divergence_ > 0
     grouped = LogisticPPDRE(random_state=0).fit(first, second, (labels, labels + 150))
     assert (grouped.predict(first) == 1).all()
+
+
+def test_without_openmp_the_fit_has_no_trees_and_says_why(model, monkeypatch, tmp_path):
+    (tmp_path / "lightgbm.py").write_text("raise OSError('libgomp.so.1: cannot open')")
+    monkeypatch.delitem(sys.modules, "lightgbm")
+    monkeypatch.syspath_prepend(tmp_path)
+    table, chosen, _ = shops(0, 600)
+    with pytest.warns(UserWarning, match="without boosted trees.*brew install libomp"):
+        plain = LogisticPPDRE(random_state=0).fit(table[chosen], table[~chosen])
+    assert plain.best_params_["n_trees"] == 0 < plain.divergence_
+    model.save(tmp_path / "model")
+    assert (ppdre.load(tmp_path / "model").predict(table) == model.predict(table)).all()
 
 
 def test_trees_follow_row_weights():

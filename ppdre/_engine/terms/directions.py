@@ -40,7 +40,7 @@ def axes(residuals: Residuals, taken: set[int]) -> list[Direction]:
     A column with two values has no shape.
     """
     data, columns, settings = residuals.data, residuals.columns, residuals.data.settings
-    open_axes = [j for j, cuts in enumerate(data.margins.cuts) if len(cuts) > 1 and j not in taken]
+    open_axes = [j for j, cuts in enumerate(data.margins.cuts) if len(cuts) != 1 and j not in taken]
     if not open_axes:
         return []
     evidence = screen(columns[open_axes], residuals)
@@ -67,13 +67,18 @@ def pairs(residuals: Residuals) -> list[Direction]:
 
 
 def moments(residuals: Residuals) -> list[Direction]:
-    """Where the residuals' mean points, and the extremes of their second moment."""
-    white = residuals.whitening
-    if len(white) < 2:
+    """Where the residuals' mean points, and the extremes of their second moment.
+
+    Each is found in whitened columns, and in the columns as they are. The second is the less
+    noisy where many columns are correlated.
+    """
+    if len(residuals.whitening) < 2:
         return []
-    vectors = np.linalg.eigh(white @ residuals.second_moment @ white.T)[1].T
-    proposed = np.vstack([white @ (residuals.centred @ residuals.values), vectors[[0, -1]]])
-    return _best(residuals, proposed @ white, np.arange(residuals.data.n_columns), 1)
+    n_columns, mean, proposed = residuals.data.n_columns, residuals.centred @ residuals.values, []
+    for white in (residuals.whitening, np.eye(n_columns)):
+        vectors = np.linalg.eigh(white @ residuals.second_moment @ white.T)[1].T
+        proposed.append(np.vstack([white @ mean, vectors[[0, -1]]]) @ white)
+    return _best(residuals, np.vstack(proposed), np.arange(n_columns), 1)
 
 
 def waves(residuals: Residuals, rng: np.random.Generator) -> list[Direction]:

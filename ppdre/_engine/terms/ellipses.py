@@ -13,7 +13,7 @@ from scipy.special import gammaln, ndtr, ndtri, stdtr, stdtrit
 from ..._core.types import Floats, Integers
 from ..curve import TabulatedCurve
 from ..data import Data
-from ..margins import midranks
+from ..margins import midranks, rounded_outward
 from ..radius import Radius
 from ..settings import Settings
 
@@ -88,7 +88,7 @@ def _fit(columns: Floats, support: Integers, heavy: bool, data: Data) -> Ellipse
     curves = [_affine(column, np.array(own)) for column, own in zip(columns, ends, strict=True)]
     freedom = settings.student_freedoms[-1]
     if heavy:
-        ranked = [midranks(*np.unique(c, return_counts=True), settings.rank_nodes) for c in columns]
+        ranked = [midranks(*np.unique(c, return_counts=True)) for c in columns]
         freedom = _copula_freedom(columns, ranked, settings)
         if not all(_is_student(*each, freedom, n_rows) for each in ranked):
             curves = [TabulatedCurve(nodes, stdtrit(freedom, ranks)) for nodes, ranks in ranked]
@@ -103,7 +103,7 @@ def _affine(column: Floats, ends: Floats) -> TabulatedCurve:
     """Return a straight map to units near 1, which holds wild values short of overflow."""
     middle = np.median(column)
     spread = np.median(np.abs(column - middle)) or np.mean(np.abs(column - middle))
-    values = np.clip((np.array([ends.min(), ends.max()]) - middle) / spread, -1e8, 1e8)
+    values = np.clip((rounded_outward(ends.min(), ends.max()) - middle) / spread, -1e8, 1e8)
     return TabulatedCurve(middle + spread * values, values)
 
 

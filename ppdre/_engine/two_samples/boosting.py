@@ -1,7 +1,9 @@
 """Boosted trees on top of given log odds: fitted by LightGBM, and read out of it as plain data."""
 
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -29,6 +31,21 @@ class Boosted:
 
     booster: Any
     held_out: Floats
+
+
+def can_boost() -> bool:
+    """Whether LightGBM loads. Its wheels need the system's OpenMP, which some systems lack."""
+    try:
+        import_module("lightgbm")
+    except OSError:
+        warnings.warn(
+            "Fitting without boosted trees, which can be less accurate on real tables: LightGBM "
+            "cannot load OpenMP. Install it with `brew install libomp` on macOS or "
+            "`apt-get install libgomp1` on Debian and Ubuntu.",
+            stacklevel=2,
+        )
+        return False
+    return True
 
 
 def boost(
@@ -68,12 +85,17 @@ def boost(
     return Boosted(booster, np.asarray(held_out))
 
 
-def as_forest(boosters: Sequence[Any], weight: float, margins: Margins, layout: Layout) -> Forest:
-    """Return `weight` times the mean of the boosters, as tests of the encoded columns."""
+def as_forest(
+    boosters: Sequence[Any], weight: float, margins: Margins, dense: Integers, layout: Layout
+) -> Forest:
+    """Return `weight` times the mean of the boosters, as tests of the encoded columns.
+
+    `dense` are the encoded columns that the margins' cuts belong to.
+    """
     trees = [tree for booster in boosters for tree in _trees(booster.model_to_string())]
     tests: list[tuple[int, float, int, int, float]] = []
     leaves = np.zeros((len(trees), MAX_LEAVES))
-    cuts, dense, middle = [c.tolist() for c in margins.cuts], layout.dense.tolist(), layout.middle
+    cuts, middle = [c.tolist() for c in margins.cuts], layout.middle
 
     def visit(number: int, node: int, first: int) -> int:
         """Number a branch's leaves from `first`, and return the next free number."""
@@ -83,10 +105,10 @@ def as_forest(boosters: Sequence[Any], weight: float, margins: Margins, layout: 
             return first + 1
         feature, position = int(tree["split_feature"][node]), int(tree["threshold"][node])
         left, right = int(tree["left_child"][node]), int(tree["right_child"][node])
-        if feature < len(dense):
+        if feature < len(cuts):
             asked = [(dense[feature], cuts[feature][position])]
         else:  # LightGBM sends the levels that it names to the left
-            columns = layout.categories[feature - len(dense)]
+            columns = layout.categories[feature - len(cuts)]
             asked = [(columns[level], middle[columns[level]]) for level in _named(tree, position)]
             left, right = right, left
         parting, gain = visit(number, left, first), tree["split_gain"][node] / len(asked)

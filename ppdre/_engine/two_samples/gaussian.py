@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..._core.samples import SamplePair
 from ..._core.types import Floats, Integers
 from ..margins import LINEAR, NORMAL
 from ..model import Model
@@ -48,6 +49,11 @@ def gaussian_start(
         return min(plain, scores, key=lambda start: start.misfit)
     margin = pool.settings.plain_margin * (-1 if scores.normal else 1)
     return scores if scores.model.loss < plain.model.loss - margin else plain
+
+
+def columns_look_normal(samples: SamplePair, settings: Settings) -> bool:
+    probes = (s.rows[:: 1 + len(s) // (settings.normality_rows + 1)].T for s in samples)
+    return all(_jarque_bera(probe).max() < settings.normality_limit for probe in probes)
 
 
 def moments(pool: Pool, transform: str, folds: Integers) -> Floats:

@@ -1,13 +1,14 @@
-"""The whole fit: pursuit from two starts, on more and more rows, and then trees."""
+"""The search: pursuit from two starts, on more and more rows, and then trees."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..._core.samples import SamplePair
+from ..._core.types import Floats
 from ..data import Mapper
-from ..margins import LINEAR, NORMAL
+from ..margins import LINEAR, NORMAL, Margins
 from ..model import Model
 from ..newton import refit
 from ..pursuit import Pursuit
@@ -15,48 +16,59 @@ from ..settings import Settings
 from ..simplify import relocate
 from ..term import Scope
 from .gaussian import GaussianStart, gaussian_start
-from .pool import Pool, pooled_margins
+from .pool import Pool
 from .solution import Solution
 from .stacking import Trees
 
 
-def search(
-    samples: SamplePair,
-    rng: np.random.Generator,
-    settings: Settings,
-    *,
-    transform: bool,
-    levels: tuple[int, ...],
-    n_folds: int,
-    mapper: Mapper,
-    on_step: Callable[[str], object],
-) -> Solution:
-    measured = samples.subsample(settings.search_rows[-1], rng)
-    margins = pooled_margins(measured, settings, transform=transform, levels=levels)
-    del measured
-    plain = None
-    for n_rows in settings.search_rows:
-        pool = Pool(samples.subsample(n_rows, rng), margins, settings, mapper)
-        trees = Trees(pool, rng)
-        pursuit = Pursuit(rng, on_step, referee=trees.rival if settings.trees else None)
-        if settings.gaussian_start and not (levels and _mostly_tied(pool)):
-            # Normal scores cannot spread out a column's ties.
-            start = gaussian_start(pool, n_folds, rng, LINEAR if _mostly_tied(pool) else None)
-            plain, solution = _race(pool, start, plain, pursuit)
-        else:
-            plain = _from_constant(pool, plain, pursuit, np.inf)
-            solution = Solution(_or_null(plain))
-        if n_rows >= max(map(len, samples)):
-            break
-    wanted = settings.trees and trees.would_help(solution.model)
-    if n_rows < max(map(len, samples)):
-        on_step("all rows")
-        pool = Pool(samples, margins, settings, mapper)
-        solution, trees = _refined(solution, pool, n_folds, rng), Trees(pool, rng)
-    if not wanted:
-        return solution
-    on_step("trees")
-    return replace(solution, stack=trees.stack(solution.model))
+@dataclass(frozen=True)
+class Search:
+    """`n_folds` are those of the Gaussian start, and `on_step` is told of each step."""
+
+    rng: np.random.Generator
+    settings: Settings
+    n_folds: int
+    mapper: Mapper
+    on_step: Callable[[str], object]
+
+    def run(
+        self,
+        samples: SamplePair,
+        margins: Margins,
+        rival_loss: float = np.inf,
+        weights: Floats | None = None,
+    ) -> Solution:
+        """Give up early if far behind `rival_loss`, which is a loss under the rows' `weights`."""
+        rng, settings, plain = self.rng, self.settings, None
+        whole = Pool(samples, margins, settings, self.mapper, weights)
+        rival_share = rival_loss / Model.constant(whole, LINEAR).loss
+        for n_rows in settings.search_rows:
+            pool = whole
+            if n_rows < max(map(len, samples)):
+                pool = Pool(samples.subsample(n_rows, rng), margins, settings, self.mapper)
+            trees, bar = Trees(pool, rng), rival_share * Model.constant(pool, LINEAR).loss
+            referee = trees.rival if settings.trees else None
+            pursuit = Pursuit(rng, self.on_step, referee=referee, bar=bar)
+            if settings.gaussian_start and not (margins.levels and _mostly_tied(pool)):
+                # Normal scores cannot spread out a column's ties.
+                start = gaussian_start(
+                    pool, self.n_folds, rng, LINEAR if _mostly_tied(pool) else None
+                )
+                plain, solution = _race(pool, start, plain, pursuit)
+            else:
+                plain = _from_constant(pool, plain, pursuit, np.inf)
+                solution = Solution(_or_null(plain))
+            if pool is whole or pursuit.lags(solution.model):
+                break
+        wanted = settings.trees and not pursuit.lags(solution.model)
+        wanted = wanted and trees.would_help(solution.model)
+        if pool is not whole:
+            self.on_step("all rows")
+            solution, trees = _refined(solution, whole, self.n_folds, rng), Trees(whole, rng)
+        if not wanted:
+            return solution
+        self.on_step("trees")
+        return replace(solution, stack=trees.stack(solution.model))
 
 
 def _mostly_tied(pool: Pool) -> bool:
@@ -119,7 +131,7 @@ def _from_constant(pool: Pool, earlier: Model | None, pursuit: Pursuit, rival_lo
     if earlier is not None:
         return pursuit.run(_carried(earlier, constant), rival_loss)
     model = pursuit.run(constant, rival_loss)
-    if not (model.follows_transform and pool.settings.steps_first):
+    if pursuit.lags(model) or not (model.follows_transform and pool.settings.steps_first):
         return model
     # One smooth ridge can blur several steps and then shut them out, so let steps go first too.
     refereed = pursuit.referee(model) if pursuit.referee else np.inf

@@ -1,27 +1,16 @@
-"""What the search finds, and the plain data that prediction makes of it."""
+"""What the search finds."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple, cast
+from typing import cast
 
-from ..._core.ridges import RidgeProduct
-from ..columns import ColumnMap
-from ..curve import TabulatedCurve
-from ..forest import Forest
-from ..layout import Layout
+import numpy as np
+
+from ..._core.types import Floats, Integers
+from ..export import Export
 from ..model import Model
-from ..widening import widened
-from .boosting import as_forest
 from .normals import Quadratics
-from .stacking import Stack
-
-
-class Fitted(NamedTuple):
-    """log r = the `product` of the mapped `columns` + the `forest` of the encoded ones."""
-
-    product: RidgeProduct
-    columns: ColumnMap
-    transform: str
-    forest: Forest | None
+from .pool import Pool
+from .stacking import Stack, refitted_without
 
 
 @dataclass(frozen=True)
@@ -45,19 +34,26 @@ class Solution:
             return self
         return replace(self, quadratics=replace(normals, variances=normals.sample_variances))
 
-    def finish(self, layout: Layout, *, transform: bool) -> Fitted:
-        export, stack = self.model.export(), self.stack
+    def scored_rows(self) -> tuple[Integers, Floats]:
+        """Return rows in order, and the log ratio at them. Trees have not seen these rows."""
+        if self.stack is not None:
+            return self.stack.rows, self.stack.held_out
+        data = self.model.data
+        return np.arange(data.n_rows), self.model.predictions - data.loss.baseline
+
+    def held_out(self, rng: np.random.Generator) -> tuple[Integers, Floats]:
+        """As `scored_rows`, but the terms have not been fitted to these rows either."""
+        rows, log_ratio = self.scored_rows()
+        if self.stack is None:
+            pool = cast("Pool", self.model.data)
+            folds = np.concatenate(pool.samples.fold_numbers(pool.settings.stack_folds, rng))
+            for held in (np.flatnonzero(folds == fold) for fold in np.unique(folds)):
+                log_ratio[held] = refitted_without(self.model, held)[held]
+        return rows, log_ratio
+
+    def export(self) -> Export:
+        """Return the terms and the quadratics, without the trees or their weight on the rest."""
+        export = self.model.export()
         if self.quadratics is not None:
             self.quadratics.export(export)
-        product, columns, name = export.finish(transform=transform)
-        product, columns = widened(product, columns, export.levels, layout)
-        if stack is None:
-            return Fitted(product, columns, name, None)
-        forest = as_forest(stack.boosters, stack.tree_weight, self.model.data.margins, layout)
-        return Fitted(_scaled(product, stack.model_weight), columns, name, forest)
-
-
-def _scaled(product: RidgeProduct, weight: float) -> RidgeProduct:
-    curves = cast("tuple[TabulatedCurve, ...]", product.curves)
-    scaled = tuple(replace(curve, values=weight * curve.values) for curve in curves)
-    return RidgeProduct(product.directions, scaled, weight * product.intercept)
+        return export

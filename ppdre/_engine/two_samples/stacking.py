@@ -3,7 +3,7 @@
 from copy import copy, deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from scipy.optimize import minimize
@@ -19,11 +19,16 @@ from .pool import Pool
 
 @dataclass(frozen=True)
 class Stack:
-    """log r = `model_weight` · the model's + `tree_weight` · the mean of the `boosters`."""
+    """log r = `model_weight` · the model's + `tree_weight` · the mean of the `boosters`.
+
+    It is `held_out` at some `rows`, by the booster that did not see each.
+    """
 
     boosters: tuple[Any, ...]
     model_weight: float
     tree_weight: float
+    rows: Integers
+    held_out: Floats
 
 
 class Member(NamedTuple):
@@ -75,22 +80,21 @@ class Trees:
             else:
                 members.append(self._member(model, settings.tree_start, variant, self._split(fold)))
             weights, gain = self._weigh(members)
-            if gain < settings.tree_evidence * len(members) / len(variants) and fold:
+            if gain < settings.stack_evidence * len(members) / len(variants) and fold:
                 return None
-        if gain < settings.tree_evidence:
+        if gain < settings.stack_evidence:
             return None
-        return Stack(tuple(each.boosted.booster for each in members), *map(float, weights))
+        rows, parts = _held_out(members)
+        boosters, order = tuple(each.boosted.booster for each in members), np.argsort(rows)
+        return Stack(boosters, weights[0], weights[1], rows[order], (weights @ parts)[order])
 
     @cached_property
     def _folds(self) -> Integers:
-        return np.concatenate(self.pool.samples.fold_numbers(self.settings.tree_folds, self._rng))
+        return np.concatenate(self.pool.samples.fold_numbers(self.settings.stack_folds, self._rng))
 
     def _split(self, fold: int, stride: int = 1) -> tuple[Integers, Integers]:
         rows = np.arange(0, self.pool.n_rows, stride)
         return rows[self._folds[rows] != fold], rows[self._folds[rows] == fold]
-
-    def _loss_on(self, rows: Integers) -> LogisticLoss:
-        return LogisticLoss(self.pool.loss.label[rows], self.pool.loss.weights[rows])
 
     def _try(self, model: Model) -> None:
         pool, settings = self.pool, self.settings
@@ -104,11 +108,11 @@ class Trees:
         share = settings.tree_start if len(pool.codes) else 1.0
         member = self._member(model, share, settings.tree_variants[0], split)
         self._reusable = (model, member) if share == settings.tree_start and stride == 1 else None
-        loss, baseline = self._loss_on(member.held), pool.loss.baseline
+        loss, baseline = self.pool.loss.take(member.held), pool.loss.baseline
         gain = loss.value(baseline + member.own)
         gain -= loss.value(baseline + share * member.own + member.boosted.held_out)
         # On many rows, boosting after a lucky trial would cost more than the whole search.
-        if gain > (settings.trial_evidence if stride == 1 else settings.tree_evidence):
+        if gain > (settings.trial_evidence if stride == 1 else settings.stack_evidence):
             scale = pool.loss.weights.sum() / loss.weights.sum()
             self.rival_loss = model.expected_loss - gain * float(scale)
 
@@ -116,25 +120,15 @@ class Trees:
         self, model: Model, share: float, variant: Options, split: tuple[Integers, Integers]
     ) -> Member:
         (training, held), baseline = split, self.pool.loss.baseline
-        own = self._without(model, held) - baseline
+        own = refitted_without(model, held)
         options = {**dict(variant), "seed": int(self._rng.integers(2**30))}
         boosted = boost(self.pool, baseline + share * own, training, held, options)
         return Member(boosted, held, own[held])
 
-    def _without(self, model: Model, held: Integers) -> Floats:
-        """Return the log odds of the same terms, refitted without the `held` rows."""
-        if not model.terms or self.pool.n_rows > self.settings.bagged_rows:
-            return model.predictions
-        pool, weights = copy(self.pool), self.pool.loss.weights.copy()
-        weights[held] = 0
-        pool.loss = LogisticLoss(pool.loss.label, weights)
-        return refit(replace(model, data=pool), self.settings.fold_effort).predictions
-
     def _weigh(self, members: list[Member]) -> tuple[Floats, float]:
         """Return the weights of the model and the trees, and their gain over the model alone."""
-        rows = np.concatenate([each.held for each in members])
-        parts = np.hstack([[each.own, each.boosted.held_out] for each in members])
-        settings, loss, baseline = self.settings, self._loss_on(rows), self.pool.loss.baseline
+        rows, parts = _held_out(members)
+        settings, loss, baseline = self.settings, self.pool.loss.take(rows), self.pool.loss.baseline
         usual = np.array([settings.tree_start, 1.0])
 
         def cost(weights: Floats) -> tuple[float, Floats]:
@@ -149,3 +143,19 @@ class Trees:
         # Rescaling the model alone is not to the trees' credit.
         scales = np.linspace(settings.tree_start, 1.25, 16)
         return best.x, min(loss.value(baseline + scale * parts[0]) for scale in scales) - best.fun
+
+
+def _held_out(members: list[Member]) -> tuple[Integers, Floats]:
+    rows = np.concatenate([each.held for each in members])
+    return rows, np.hstack([[each.own, each.boosted.held_out] for each in members])
+
+
+def refitted_without(model: Model, held: Integers) -> Floats:
+    """Return the log ratio of the same terms, refitted without the `held` rows."""
+    pool, settings = copy(cast("Pool", model.data)), model.settings
+    baseline, weights = pool.loss.baseline, pool.loss.weights.copy()
+    if model.terms and pool.n_rows <= settings.bagged_rows:
+        weights[held] = 0
+        pool.loss = LogisticLoss(pool.loss.label, weights)
+        model = refit(replace(model, data=pool), settings.fold_effort)
+    return model.predictions - baseline

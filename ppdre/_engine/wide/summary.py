@@ -1,0 +1,131 @@
+"""The few columns that the search gets in place of many: strong columns, and components."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from sklearn.utils import gen_batches
+from sklearn.utils.extmath import randomized_svd
+
+from ..._core.ridges import RidgeProduct
+from ..._core.samples import SamplePair
+from ..._core.types import Floats, Integers
+from ..columns import ColumnMap
+from ..curve import TabulatedCurve
+from ..export import as_product, tabulated, unit_factor
+from ..layout import Layout
+from ..margins import LINEAR, Margins
+from .regression import Regression
+
+
+@dataclass(frozen=True)
+class Summary:
+    """The `kept` encoded columns, then principal components, then the categories' codes.
+
+    `loadings` give each component from the rows of the `regression`. The search leaves
+    every column linear, so a direction in the summary is also one in the table.
+    """
+
+    regression: Regression
+    layout: Layout
+    kept: Integers
+    loadings: Floats
+
+    @classmethod
+    def choose(
+        cls,
+        regression: Regression,
+        layout: Layout,
+        vectors: Sequence[slice],
+        rng: np.random.Generator,
+        *,
+        rows_per_column: int = 40,
+        n_columns: tuple[int, int] = (8, 96),
+    ) -> Self:
+        """Take one column and one component for each `rows_per_column`, within `n_columns`."""
+        rows, dense = regression.rows, layout.dense
+        count = int(np.clip(2 * regression.loss.size / rows_per_column, *n_columns))
+        evidence = _column_evidence(regression)
+        for vector in vectors:
+            evidence[vector] = 0
+        best = dense[np.argsort(-evidence[dense], kind="stable")[:count]]
+        # A column must pay for having been picked, or the search would take its luck for a shift.
+        kept = np.sort(best[evidence[best] > np.log(len(dense))])
+
+        some = rows[:: 1 + len(rows) // 5000][:, dense]
+        seed = int(rng.integers(2**30))
+        _, lengths, axes = randomized_svd(some, count, n_iter=3, random_state=seed)
+        varying = lengths >= 1e-4 * lengths[0]
+        loadings = np.zeros((varying.sum(), rows.shape[1]), np.float32)
+        # They keep their relative sizes, so that the search takes a weak one to matter little.
+        loadings[:, dense] = axes[varying] / np.sqrt(np.mean(lengths**2) / len(some) + 1e-30)
+        return cls(regression, layout, kept, loadings)
+
+    def whole(self) -> Self:
+        """Return the summary that leaves nothing out."""
+        return replace(self, kept=self.layout.dense, loadings=self.loadings[:0])
+
+    def samples(self, samples: SamplePair) -> SamplePair:
+        components = np.split(self.regression.rows @ self.loadings.T, [len(samples.numerator)])
+        summarised = []
+        for sample, own in zip(samples, components, strict=True):
+            parts = [sample.rows[:, self.kept], own, *self.layout.codes(sample.rows)]
+            rows = np.column_stack([part.astype(sample.rows.dtype, copy=False) for part in parts])
+            summarised.append(replace(sample, rows=rows))
+        return SamplePair(*summarised)
+
+    def margins(self, summarised: SamplePair) -> Margins:
+        """A component has no cut points, so no rule or tree uses it."""
+        blocks = [sample.rows[:, : len(self.kept)] for sample in summarised]
+        own, n_components = Margins.measure(blocks, transform=False), len(self.loadings)
+        ends = np.array([-1e3, 1e3])
+        curves = self.regression.units.curves(self.kept)
+        return Margins(
+            {LINEAR: ColumnMap(curves + (TabulatedCurve(ends, ends),) * n_components)},
+            own.cuts + (np.zeros(0),) * n_components,
+            own.indicator + (False,) * n_components,
+            self.layout.n_levels,
+        )
+
+    def unfolded(self, product: RidgeProduct, columns: ColumnMap) -> tuple[RidgeProduct, ColumnMap]:
+        """Carry a model of the summary over to the layout's dense columns."""
+        dense, places = self.layout.dense, np.searchsorted(self.layout.dense, self.kept)
+        edges = np.cumsum([len(self.kept), len(self.loadings)])
+        own, components, appended = np.split(product.directions, edges, axis=1)
+        slopes = components @ self.loadings * self.regression.metric
+        directions = np.hstack([slopes[:, dense], appended])
+        directions[:, places] += own
+        factors = [
+            unit_factor(direction, curve.nodes, curve.values)
+            for direction, curve in zip(directions, tabulated(product), strict=True)
+        ]
+        columns = replace(columns, curves=self.regression.units.curves(dense))
+        product = as_product(factors, directions.shape[1], product.intercept)
+        return product, columns.renumbered(places.tolist())
+
+
+def _column_evidence(regression: Regression, *, n_bins: int = 12) -> Floats:
+    """Return the log evidence that each column alone has shifted: in its mean, or bin by bin."""
+    stride = slice(None, None, 1 + len(regression.rows) // 20_000)
+    rows, loss = regression.rows[stride], regression.loss.take(stride)
+    gradient, curvature = loss.derivatives(np.full(len(rows), loss.baseline))
+    evidence = np.zeros(rows.shape[1])
+    for part in gen_batches(rows.shape[1], 1 + 200_000 // len(rows)):
+        scaled = rows[:, part].T / (regression.metric[part, None] + 1e-30)
+        bins = (2 * scaled + n_bins / 2).clip(0, n_bins - 1).astype(np.intp)
+        bins += n_bins * np.arange(len(bins))[:, None]
+        sums, sizes = (
+            np.bincount(bins.ravel(), np.tile(w, len(bins)), n_bins * len(bins)).reshape(-1, n_bins)
+            for w in (gradient, curvature)
+        )
+        tests = [(sums, sizes), ((scaled @ gradient)[:, None], (scaled**2 @ curvature)[:, None])]
+        evidence[part] = np.max(
+            [
+                np.sum(score**2 / (size + 1 / variance) - np.log1p(variance * size), axis=1) / 2
+                for score, size in tests
+                for variance in (0.03, 0.5)
+            ],
+            axis=0,
+        )
+    return evidence
