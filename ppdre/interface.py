@@ -1,6 +1,7 @@
 """What the author of a method needs: the estimator contract, samples, losses, grids and checks."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -139,10 +140,17 @@ class RatioEstimator(BaseEstimator, ABC):
         index = X.index if isinstance(X, pd.DataFrame | pd.Series) else None
         return pd.DataFrame(rows, index=index, columns=self.get_feature_names_out())
 
-    def get_feature_names_out(self) -> list[str]:
-        """Return the names of the columns of `transform`."""
+    def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> list[str]:
+        """Return the names of the columns of `transform`.
+
+        `input_features` name the columns of an array, as the earlier steps of a Pipeline do.
+        """
         check_is_fitted(self)
-        return self._column_names(self._encoder)
+        if input_features is None or self._encoder.named:
+            return self._column_names(self._encoder)
+        if len(names := list(map(str, input_features))) != len(self._encoder.columns):
+            raise ValueError(f"input_features must hold {len(self._encoder.columns)} names.")
+        return self._column_names(self._encoder.renamed(names))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "n_features_in_")

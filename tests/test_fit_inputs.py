@@ -62,9 +62,10 @@ def test_a_pipeline_that_transforms_one_sample_is_refused(steps):
 
 def test_a_pipeline_of_fitted_steps_predicts_but_does_not_score():
     step = PCA().fit(pd.concat([P, Q]))
-    model = GaussianPlugIn().fit(step.transform(P), step.transform(Q))
+    model = LogisticPPDRE(random_state=0).fit(step.transform(P), step.transform(Q))
     pipeline = make_pipeline(step, model)
     np.testing.assert_array_equal(pipeline.predict(Q), model.predict(step.transform(Q)))
+    assert pipeline.get_feature_names_out()[:2] == ["pca0", "pca1"]
     with pytest.raises(ValueError, match="applies 'pca' to the numerator only"):
         pipeline.score(P, Q)
 
