@@ -8,8 +8,9 @@ from .._tables.encoding.problems import counted, listed, quoted
 from .._weights.findings import Fault, Finding
 from .._weights.inputs import TwoSamples
 from .._weights.weighting import FittedWeights
-from .copies import CopiedShares
 from .outcome import OutcomeValues
+from .projection import ALL_COLUMNS
+from .shift import Shift
 
 
 def set_aside(names: list[str]) -> Iterator[Finding]:
@@ -40,12 +41,13 @@ def unknown_outcomes(outcome: OutcomeValues) -> Iterator[Finding]:
         )
 
 
-def notes(
-    samples: TwoSamples, merged: list[str], copies: CopiedShares, fitted: FittedWeights
-) -> Iterator[str]:
+def notes(samples: TwoSamples, shift: Shift, fitted: FittedWeights) -> Iterator[str]:
+    copies, merged = shift.copies, shift.merged
     weighting = fitted.weighting
     if samples.encoder.dropped:
         yield f"Left out as identifiers: {', '.join(samples.encoder.dropped)}."
+    if ALL_COLUMNS in shift.projections and all(own.cells.ordered for own in shift.decoded):
+        yield "If these columns are the coordinates of an embedding, pass one column of vectors."
     if copies.source or copies.target:
         yield f"{copies} They keep their weight, and are not taken as fresh evidence."
     if merged:

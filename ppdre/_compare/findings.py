@@ -111,7 +111,7 @@ class Findings:
             weights=modelled.source.for_every_row(fitted.weights),
             diagnosis=found,
             warnings=tuple(dict.fromkeys(map(str, cautions))),
-            notes=tuple(notes(samples, shift.merged, shift.copies, fitted)),
+            notes=tuple(notes(samples, shift, fitted)),
             _cautions=tuple(cautions),
             _decoded={compared[name].owner: compared[name] for name in shift.ranked.index[::-1]},
             _shown_levels=shown,

@@ -6,10 +6,10 @@ from typing import Self
 import numpy as np
 
 from .._core.samples import SamplePair
-from .._core.types import Integers
+from .._core.types import Floats, Integers
 from .._information.two_sample import TwoSampleResult, held_out_test
 from .._tables.encoding.columns import LevelColumn
-from .._weights.fitting import CHECKED_ROWS, FittedRatio, draw_seed
+from .._weights.fitting import FittedRatio, draw_seed
 from .._weights.importance import fit_importance, weights_from_ratio
 from .._weights.inputs import Rows, TwoSamples
 from .._weights.measures import effective_sample_size
@@ -28,12 +28,14 @@ class Joint:
 
     `ceiling` is the largest log ratio among the source rows that it was fitted on. An unseen row
     can land far above that, where the fit saw only the target, and would take all the weight.
+    Overlap is judged on the `unseen` target rows, since a fit sets those that it saw too far apart.
     """
 
     test: TwoSampleResult
     auc_error: float
     gain: float
     ceiling: float
+    unseen: Floats
     weighting: Weighting
     seed: int
 
@@ -46,17 +48,19 @@ class Joint:
         error = np.sqrt((sum(sizes) + 1) / (12 * sizes[0] * sizes[1]))
         gain = _sure_gain(test, unseen, sizes)
         ceiling = float(test.estimator.predict_log(seen.denominator.rows).max())
-        return cls(test, float(error), gain, ceiling, weighting, draw_seed(rng))
+        at_unseen = test.estimator.predict_log(unseen.numerator.rows)
+        return cls(test, float(error), gain, ceiling, at_unseen, weighting, draw_seed(rng))
 
     def weigh(self, samples: TwoSamples) -> FittedWeights:
         """Weight these rows by the test's ratio, unless cross-fitting was asked for."""
         if self.weighting.cross_fit:
             return fit_importance(samples, self.weighting, self.seed)
-        model, (target, source) = self.test.estimator, samples.pair
-        checked = target.rows[:: 1 + len(target) // CHECKED_ROWS]
-        at_source = model.predict_log(source.rows).clip(max=self.ceiling)
-        ratio = FittedRatio((), model.predict_log(checked), at_source)
-        return weights_from_ratio(samples, ratio, self.weighting, self.seed)
+        ratio = FittedRatio(
+            (), self.unseen, self.test.estimator.predict_log(samples.source.sample.rows)
+        )
+        capped = replace(ratio, at_denominator=ratio.at_denominator.clip(max=self.ceiling))
+        fitted = weights_from_ratio(samples, capped, self.weighting, self.seed)
+        return replace(fitted, separated=ratio.separated)
 
 
 def _sure_gain(test: TwoSampleResult, unseen: SamplePair, sizes: list[float]) -> float:

@@ -54,12 +54,9 @@ def cross_fitted_divergence(
     folds = samples.fold_numbers(n_folds, rng)
     for fold in range(folds[0].max() + 1):
         first, second = (numbers == fold for numbers in folds)
-        training, seed = (
-            SamplePair(numerator.take(~first), denominator.take(~second)),
-            draw_seed(rng),
-        )
+        training, seed = samples.take(~first, ~second), draw_seed(rng)
         if not fold:
-            unseen = SamplePair(numerator.take(first), denominator.take(second))
+            unseen = samples.take(first, second)
             winner, fit = _race(routes, training, unseen, seed)
         else:
             fit = winner(training, seed) or _race(routes[:1], training, unseen, seed)[1]

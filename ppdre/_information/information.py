@@ -88,7 +88,9 @@ def kl_divergence(
         max_columns=column_limit(estimator),
     )
     both.check_row_counts(rows_needed(cross_fit))
-    samples = SamplePair(both.source.sample, both.target.sample)
+    samples = SamplePair(
+        both.source.sample, both.target.sample, vectors=tuple(both.encoder.vectors)
+    )
     routes = [partial(_on_columns, estimator)]
     found = cross_fitted_divergence(samples, routes, cross_fit, make_generator(random_state))
     return _answer(found, samples.n_columns, independent_rows(*samples))
@@ -125,23 +127,24 @@ def mutual_information(
     """
     check_integer("cross_fit", cross_fit, 2)
     tables = {"x": x, "y": y}
-    (_, xs), (_, ys) = encode_together(tables, missing, identifiers, column_limit(estimator))
+    (of_x, xs), (of_y, ys) = encode_together(tables, missing, identifiers, column_limit(estimator))
     rows = one_sample(x, "x", xs, sample_weight, groups)
     second = ys[rows.kept]
     first = grouped_sample(rows.sample, second)
     check_row_count("x", len(first), rows_needed(cross_fit))
     rng = make_generator(random_state)
     pair = permuted_pair(first.rows, second, rng, weights=first.weights, groups=first.groups)
+    split = xs.shape[1]
     routes: list[Route] = [partial(_on_columns, estimator)]
     if estimator is None or type(estimator) is LogisticPPDRE:
         estimator = UnshrunkPPDRE(**(estimator or LogisticPPDRE()).get_params())
-        split = first.rows.shape[1]
         routes = [
             partial(_on_columns, estimator),
             partial(_on_variates, estimator, split),
             partial(_on_labels, split),
         ]
-    samples = SamplePair(pair.joint, pair.product)
+    later = (slice(own.start + split, own.stop + split) for own in of_y.vectors)
+    samples = SamplePair(pair.joint, pair.product, vectors=(*of_x.vectors, *later))
     found = cross_fitted_divergence(samples, routes, cross_fit, rng)
     entropy = min(label_entropy(side, first.weights) for side in (first.rows, second))
     if found.estimate > 0.9 * entropy:  # then the truth cannot be far higher
@@ -173,7 +176,7 @@ def _on_variates(
     variates = CanonicalVariates.fit(samples.numerator, split)
     if variates is None:
         return None
-    model = fit_copy(estimator, samples.map_rows(variates.apply), seed)
+    model = fit_copy(estimator, SamplePair(*samples.map_rows(variates.apply)), seed)
     return Fit(lambda rows: model.predict_log(variates.apply(rows)))
 
 

@@ -131,7 +131,8 @@ def two_sample_test(
         max_columns=column_limit(estimator),
     )
     samples.check_row_counts(2 * MIN_ROWS)
-    pair = SamplePair(samples.source.sample, samples.target.sample)
+    vectors = tuple(samples.encoder.vectors)
+    pair = SamplePair(samples.source.sample, samples.target.sample, vectors=vectors)
     rng, wide = make_generator(random_state), blocks(samples.encoder)
     share = 1 - sum(block.share for block in wide)
     result, *_ = held_out_test(pair, estimator, draws_needed(share, n_permutations), rng)
@@ -148,25 +149,24 @@ def held_out_test(
     rng: np.random.Generator,
 ) -> tuple[TwoSampleResult, SamplePair, SamplePair]:
     """`two_sample_test` on encoded rows. Also returns the rows fitted on, and those held out."""
-    (first, unseen_first), (second, unseen_second) = (
-        map(sample.take, rows) for sample, rows in zip(pair, _split(pair, rng), strict=True)
-    )
-    model = fit_copy(estimator, SamplePair(first, second), draw_seed(rng))
-    held_out = SamplePair(unseen_first, unseen_second)
+    seen, held_out = (pair.take(*rows) for rows in zip(*_split(pair, rng), strict=True))
+    model = fit_copy(estimator, seen, draw_seed(rng))
     log_ratio = np.concatenate([model.predict_log(sample.rows) for sample in held_out])
     if np.ptp(log_ratio) > 0:
         # The class probability, rescaled. It is bounded, so that no single row decides the test.
         ranking, scores = log_ratio, np.tanh(log_ratio / 2)
     else:
-        ranking = scores = columnwise_scores(first, second, [sample.rows for sample in held_out])
-    is_first = np.arange(len(scores)) < len(unseen_first)
+        ranking = scores = columnwise_scores(
+            seen.numerator, seen.denominator, [sample.rows for sample in held_out]
+        )
+    is_first = np.arange(len(scores)) < len(held_out.numerator)
     weights = np.concatenate([sample.weights for sample in held_out])
     if pair.groups is None and not np.ptp(weights):
         pvalue = permutation_pvalue(scores[is_first], scores[~is_first], n_permutations, rng)
     else:
         pvalue = max(design_pvalue(scores, held_out), 1 / (1 + n_permutations))
     auc = roc_auc_score(is_first, ranking, sample_weight=weights)
-    return TwoSampleResult(pvalue, float(auc), model), SamplePair(first, second), held_out
+    return TwoSampleResult(pvalue, float(auc), model), seen, held_out
 
 
 def design_pvalue(scores: Floats, pair: SamplePair) -> float:

@@ -38,7 +38,8 @@ def grouped_pair(pair: SamplePair) -> SamplePair:
     if not found.grouped.any():
         return pair
     groups = np.split(found.groups, [len(pair.numerator)])
-    return SamplePair(*(replace(s, groups=own) for s, own in zip(pair, groups, strict=True)))
+    first, second = (replace(s, groups=own) for s, own in zip(pair, groups, strict=True))
+    return replace(pair, numerator=first, denominator=second)
 
 
 def grouped_sample(sample: Sample, *beside: Floats) -> Sample:

@@ -41,9 +41,8 @@ def test_a_nearly_perfect_correlation(rng):
 
 def test_strong_correlations_under_a_monotone_map(rng):
     x, y = correlated(rng, (1000, 10), 0.999)
-    with pytest.warns(OverlapWarning, match="the samples separate"):
-        found = mutual_information(x, y**3, random_state=0)
-    assert found.estimate == pytest.approx(31.08, rel=0.05)
+    found = mutual_information(x, y**3, random_state=0)
+    assert found.estimate == pytest.approx(31.08, rel=0.03)
 
 
 @pytest.mark.parametrize(("copied", "truth"), [(1.0, np.log(30)), (0.7, 1.823)])
