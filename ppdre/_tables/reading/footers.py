@@ -67,6 +67,5 @@ def _total_label(sheet: Sheet, row: int) -> str | None:
 def _is_note(sheet: Sheet, row: int) -> bool:
     """Whether the row has only its first cell, a phrase such as `Source: sales`."""
     first, *others = (column[row].as_py().strip() for column in sheet.cells.columns)
-    if not others or any(others) or is_quantity(first):
-        return False
-    return ": " in first or first.startswith(("*", "#", "©")) or len(first.split()) > 3
+    phrase = ": " in first or first.startswith(("*", "#", "©")) or len(first.split()) > 3
+    return phrase and bool(others) and not any(others) and not is_quantity(first)

@@ -38,7 +38,11 @@ def parse(path: Path, file: Iterator[str], form: FileFormat, n_head_lines: int =
     notes += [f"read {len(top)} rows as the header"] * (len(top) > 1)
     notes += [f"left out {counted(n, 'row')} at the end" for n in [form.skip_footer] if n]
     _check_widths(path, pc.list_value_length(rows).to_numpy(), len(header), lines, form)
-    cells = pa.table([pc.list_element(rows, j) for j in range(len(header))], header)
+    chunks = rows.chunks or [rows.combine_chunks()]
+    del parts, rows  # so that each chunk is freed once it has become columns
+    for n, chunk in enumerate(chunks):
+        chunks[n] = pa.record_batch([pc.list_element(chunk, j) for j in range(len(header))], header)
+    cells = pa.Table.from_batches(chunks)
     # A delimiter at the end of each line leaves a column with neither name nor values.
     kept = [j for j, name in enumerate(header) if name.strip() or _has_values(cells.column(j))]
     names = [tidy(header[j]) or f"Unnamed: {j}" for j in kept]
