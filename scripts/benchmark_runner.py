@@ -45,7 +45,7 @@ class Held(Task):
             tally.write(b".")
             is_last = tally.tell() > self.n_free
         while is_last and not Path("measured").exists():
-            time.sleep(0.5)
+            time.sleep(2)
         return outcome
 """
 FEW, MANY = 2, 42

@@ -15,8 +15,7 @@ from typing import Any, NoReturn
 
 import psutil
 
-POLL_SECONDS = 0.05
-POLLS_PER_CENSUS = 40  # finding a process's children reads every process of the machine
+POLL_SECONDS = 0.2
 MAXRSS_BYTES = 1 if sys.platform == "darwin" else 1024
 SENT_FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
@@ -96,14 +95,16 @@ def _serve(work: Callable[[], Any], writer: Connection, parent: int) -> NoReturn
 
 
 def _watch(child: psutil.Process, reader: Connection, deadline: float, memory: float) -> Ending:
-    family, peak, polls = [child], 0, 0
+    family, peak, census = [child], 0, time.monotonic() + 2
     while not reader.poll(POLL_SECONDS):
         # A process that the work started may hold the pipe open after a crash.
         if child.status() == psutil.STATUS_ZOMBIE and not reader.poll():
             return Ending(peak_bytes=peak)
-        polls += 1
-        if polls % POLLS_PER_CENSUS == 0:
+        if time.monotonic() > census:
+            # This reads every process of the machine, so many workers have to do it less often.
+            start = time.thread_time()
             family = [child, *child.children(recursive=True)]
+            census = time.monotonic() + max(2, 2000 * (time.thread_time() - start))
         peak = max(peak, sum(map(_resident_bytes, family)))
         if peak > memory or time.monotonic() > deadline:
             return Ending(timed_out=peak <= memory, peak_bytes=peak)
