@@ -66,6 +66,7 @@ class ClusterSweep:
     ) -> None:
         """Add arrays to `queued`. After a refusal, as under a limit on a user's jobs, try half."""
         left, parallelism, max_jobs = list(range(len(keys))), self._parallelism, None
+        accepted: dict[str, Array] = {}
         while max_jobs != 0:
             arrays = arrange(
                 [costs.get(keys[index]) for index in left],
@@ -91,13 +92,23 @@ class ClusterSweep:
                 (self.work / f"{name}.array").write_text("\n".join(queued[name]), encoding="utf-8")
                 taken |= indices
                 parallelism -= array.parallelism
+                accepted[name] = array
             else:
                 break
             left = [index for index in left if index not in taken]
         if max_jobs is not None:
             if not queued:
                 raise SweepError(f"{refusal}\nNo job of this sweep is in the queue.")
-            log.warning("%s\nThe rest is submitted when the queued jobs have ended.", refusal)
+            log.warning("The rest is submitted when the queued jobs have ended.")
+            self._share_out(accepted)
+
+    def _share_out(self, arrays: dict[str, Array]) -> None:
+        """Give the arrays in the queue the parallelism that was meant for the refused ones."""
+        n_jobs = sum(len(array.packs) for array in arrays.values())
+        for name, array in arrays.items():
+            share = max(self._parallelism * len(array.packs) // n_jobs, 1)
+            if min(share, len(array.packs)) != min(array.parallelism, len(array.packs)):
+                slurm.throttle(name, share)
 
     def _submit_array(self, array: Array, batch_file: Path) -> str:
         name = slurm.submit(array, partial(run_pack, batch_file), self.launcher)

@@ -45,15 +45,21 @@ def largest_costs(
 
     The record may have another number of rows, so that the published run can size one of the
     paper profile. Time is then taken to grow with the square of the rows, as it does for the
-    kernel methods, and the memory beyond `libraries_mb` in proportion.
+    kernel methods, and the memory beyond `libraries_mb` in proportion. A method that sat out a
+    recorded setting is judged by its records on all the others.
     """
-    alike: dict[str, dict[int, list[Record]]] = defaultdict(lambda: defaultdict(list))
+    alike: dict[tuple[str, str], dict[int, list[Record]]] = defaultdict(lambda: defaultdict(list))
     for record in records:
         if record.status != "failed":
-            alike[_config_but_rows(record)][_n_rows(record)].append(record)
+            setting, method = _configs(record)
+            for kind in ((setting, method), ("", method)):
+                alike[kind][_n_rows(record)].append(record)
+    settings = {setting for setting, _ in alike}
 
     def cost(blank: Record) -> Cost | None:
-        if not (by_rows := alike.get(_config_but_rows(blank))):
+        setting, method = _configs(blank)
+        by_rows = alike.get((setting, method)) or alike.get(("", method))
+        if setting not in settings or not by_rows:
             return None
         nearest = min((n for n in by_rows if n >= _n_rows(blank)), default=max(by_rows))
         growth = max(_n_rows(blank) / nearest, 1)
@@ -70,9 +76,10 @@ def _n_rows(record: Record) -> int:
     return record.sampler.get("n_rows") or 1
 
 
-def _config_but_rows(record: Record) -> str:
+def _configs(record: Record) -> tuple[str, str]:
+    """Hash the setting, apart from its size, and the method."""
     sampler = {k: v for k, v in record.sampler.items() if k not in ("n_rows", "n_evaluation")}
-    return digest_of([record.task, sampler, record.estimator, record.data_checksum])
+    return digest_of([record.task, sampler, record.data_checksum]), digest_of(record.estimator)
 
 
 def _kinds(cell: CellId) -> list[tuple[str, ...]]:

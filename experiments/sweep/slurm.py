@@ -50,6 +50,13 @@ def submit(array: Array, work: Callable[[list[int]], None], launcher: dict[str, 
     return jobs[0].job_id.partition("_")[0]
 
 
+def throttle(array: str, parallelism: int) -> None:
+    try:
+        _ask("scontrol", "update", f"JobId={array}", f"ArrayTaskThrottle={parallelism}")
+    except SweepError as error:  # the array may have ended, and at worst it runs more slowly
+        log.warning("%s", error)
+
+
 def live_arrays() -> set[str]:
     return {array for array, state in _jobs() if state not in ENDED}
 

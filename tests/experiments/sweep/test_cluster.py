@@ -21,6 +21,10 @@ class Queue:
         self.waiting.append((array, work))
         return str(len(self.waiting))
 
+    def throttle(self, name, parallelism):
+        array, work = self.waiting[int(name) - 1]
+        self.waiting[int(name) - 1] = array._replace(parallelism=parallelism), work
+
     def wait_for(self, arrays, logs):
         jobs = [(a.request, pack, work) for a, work in self.waiting for pack in a.packs]
         ending = self.fatal.get(len(self.rounds), "COMPLETED")
@@ -39,6 +43,7 @@ def queue(monkeypatch):
     monkeypatch.setattr(slurm, "max_array_size", lambda: 1)
     monkeypatch.setattr(slurm, "live_arrays", set)
     monkeypatch.setattr(slurm, "submit", queue.submit)
+    monkeypatch.setattr(slurm, "throttle", queue.throttle)
     monkeypatch.setattr(slurm, "wait_for", queue.wait_for)
     return queue
 
@@ -54,6 +59,13 @@ def test_a_full_queue_is_waited_for(bench, queue):
     queue.room = 1
     assert bench.run(*SLURM, "seed=0,1")
     assert queue.rounds == [[(15, 1)], [(15, 1)]]
+
+
+def test_accepted_arrays_get_the_parallelism_of_refused_ones(bench, queue, monkeypatch):
+    monkeypatch.setattr(slurm, "max_array_size", lambda: 3)
+    queue.room, queue.fatal = 3, {0: "CANCELLED"}
+    bench.run(*SLURM, "method=line,plain,unweighted", "profile=quick")
+    assert queue.throttles == [2]
 
 
 def test_a_limit_on_jobs_is_met_with_smaller_arrays(bench, queue, monkeypatch):

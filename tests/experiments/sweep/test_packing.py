@@ -38,14 +38,16 @@ def test_unknown_cells_are_split_into_arrays_that_fit():
 
 
 def test_a_cost_is_scaled_up_from_the_nearest_number_of_rows():
-    def cell(n_rows, **fields):
+    def cell(n_rows, task="t", **fields):
         sampler = {"n_rows": n_rows}
-        return Record(task="t", parameters={}, method="m", seed=0, sampler=sampler, **fields)
+        return Record(task=task, parameters={}, method="m", seed=0, sampler=sampler, **fields)
 
     known = [cell(100, wall_seconds=s, peak_memory_mb=550) for s in (1, 2)]
     known += [cell(200, wall_seconds=3, peak_memory_mb=600)]
     wanted = [cell(50), cell(150), cell(400), cell(100, estimator={"cv": 2})]
     assert largest_costs(wanted, known) == [(2, 550), (3, 600), (12, 700), None]
+    known += [cell(100, "sat out", estimator={"cv": 2})]
+    assert largest_costs([cell(100, "sat out"), cell(100, "new")], known) == [(2, 550), None]
 
 
 @pytest.mark.parametrize(("free_mb", "jobs"), [(10, 1), (1299, 1), (1300, 2), (1400, 3), (9e9, 3)])
