@@ -1,10 +1,11 @@
 """Switch off each of LogisticPPDRE's heuristics in turn, and measure what it was worth.
 
 Errors and times are ratios to those with every heuristic on, on the same draws. The error is the
-RMSLE or, on a natural shift, the held-out logistic loss. Real tables need `make data`.
+RMSLE or, on a natural shift, the held-out logistic loss. Real tables need `make data`, and
+wide ones make_wide_sets.py.
 """
 
-from dataclasses import fields, replace
+from dataclasses import fields
 from functools import cache
 
 import click
@@ -12,6 +13,7 @@ import numpy as np
 import pandas as pd
 from _measure import Part, fitted, output_option, report_parts, timed
 from _planted_shifts import SkewedShift, SparseShift, oblique_wave, peak, product, wave
+from _wide_sets import split
 from scipy.stats import gmean
 from threadpoolctl import threadpool_limits
 
@@ -42,10 +44,19 @@ PLANTED = {
     },
 }
 NATURAL = ("coupon_recommendations", "grants")
+WIDE = {
+    "banking_minilm": ("banking_minilm", None),
+    "grants, all columns": ("grants", None),
+    "speech": ("speech", None),
+    "spam_minilm, line": ("spam_minilm", "line along a component"),
+    "mnist_pixels, fold": ("mnist_pixels", "fold along three components"),
+}
 
 
 @cache
 def draw(name: str, n_rows: int, seed: int):
+    if name in WIDE:
+        return split(WIDE[name][0], 2 * n_rows, seed, WIDE[name][1])
     if name in NATURAL:
         return tasks.NaturalShift(table=name, n_rows=n_rows).draw(seed)
     task, options = PLANTED[name]
@@ -55,6 +66,10 @@ def draw(name: str, n_rows: int, seed: int):
 def run(settings: Settings, name: str, n_rows: int, seed: int) -> tuple[float, float]:
     model = LogisticPPDRE(random_state=seed)
     model._settings = settings
+    if name in WIDE:
+        data = draw(name, n_rows, seed)
+        seconds = timed(model.fit, data.rows[data.label], data.rows[~data.label])[1]
+        return data.error(data.log_odds_of(model)), seconds
     if name in PLANTED:
         result = fitted(model, draw(name, n_rows, seed))
         return result["rmsle"], result["seconds"]
@@ -66,24 +81,29 @@ def run(settings: Settings, name: str, n_rows: int, seed: int) -> tuple[float, f
 @click.command(help=__doc__)
 @click.option("--rows", "sizes", default=(400, 2000), multiple=True, help="Rows in each sample.")
 @click.option("--seeds", default=2, show_default=True, help="Draws of each task.")
+@click.option("--off", multiple=True, help="Only this switch, or these joined by +.")
 @output_option
-def main(sizes, seeds, output):
+def main(sizes, seeds, off, output):
     def ablation() -> Part:
-        variants = {"none": Settings(), **{s: replace(Settings(), **{s: False}) for s in SWITCHES}}
+        switches = off or SWITCHES
+        variants = {s: Settings(**dict.fromkeys(s.split("+"), False)) for s in switches}
+        variants["none"] = Settings()
         results = [  # task by task, so that a change in the machine's load falls on all variants
             (switch, f"{name}; {rows} rows", *run(settings, name, rows, 3000 + seed))
             for rows in sizes
-            for name in (*PLANTED, *NATURAL)
+            for name in (*PLANTED, *NATURAL, *(WIDE if rows == min(sizes) else ()))
             for seed in range(seeds)
             for switch, settings in variants.items()
         ]
         results = pd.DataFrame(results, columns=["switch", "task", "error", "seconds"])
         means = results.groupby(["switch", "task"]).mean()
-        for switch in SWITCHES:
+        wide = means.loc["none"].index.str.split(";").str[0].isin(WIDE)
+        for switch in switches:
             error, seconds = (means.loc[switch] / means.loc["none"]).T.to_numpy()
             yield {
                 "off": switch,
                 "error": gmean(error),
+                "wide_error": gmean(error[wide]),
                 "worst_error": error.max(),
                 "worst_task": means.loc[switch].index[np.argmax(error)],
                 "best_error": error.min(),
