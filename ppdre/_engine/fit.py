@@ -14,8 +14,8 @@ from .layout import Layout
 from .margins import LINEAR
 from .model import Model
 from .two_samples.boosting import as_forest
-from .two_samples.gaussian import columns_look_normal
-from .two_samples.pool import pooled_margins
+from .two_samples.gaussian import columns_look_normal, gaussian_start
+from .two_samples.pool import Pool, pooled_margins
 from .two_samples.search import Search
 from .two_samples.solution import Solution
 from .waves import Waves
@@ -101,20 +101,22 @@ def _wide(samples: SamplePair, layout: Layout, search: Search) -> Found:
     weights, held = regression.loss.weights, regression.loss.take(regression.ridge.held)
     rival_loss = blend(regression.of_labels, held).loss * weights.sum() / held.weights.sum()
 
-    def searched(summary: Summary) -> tuple[Solution, Mixture]:
-        summarised = summary.samples(samples)
-        margins = summary.margins(summarised.subsample(settings.search_rows[-1], rng))
+    def searched(summary: Summary, *, normal: bool) -> Found:
         # The regression takes the place of what is slow on many columns, or unsafe on few rows.
-        normal = settings.gaussian_start and columns_look_normal(summarised, settings)
         lean = replace(search, settings=replace(settings, gaussian_start=normal, ellipses=False))
-        solution = lean.run(summarised, margins, rival_loss if settings.kernel else np.inf, weights)
-        return solution, mix(regression, solution, rng)
+        bar = rival_loss if settings.kernel else np.inf
+        solution = lean.run(summary.samples, summary.margins, bar, weights)
+        return Found(solution, summary, regression, mix(regression, solution, rng))
 
-    summary = Summary.choose(regression, layout, samples.vectors, rng)
-    solution, mixture = searched(summary)
+    summary = Summary.choose(regression, layout, rng)
+    normal = settings.gaussian_start and columns_look_normal(summary.samples, settings)
+    found, whole = searched(summary, normal=normal), summary.whole()
     n_rows, n_columns = regression.rows.shape
-    affordable = 2 * n_columns <= n_rows <= settings.whole_search_size / n_columns**2
-    if affordable and misses_products(regression, solution, mixture):
-        summary = summary.whole()
-        solution, mixture = searched(summary)
-    return Found(solution, summary, regression, mixture)
+    if not 2 * n_columns <= n_rows <= settings.whole_search_size / n_columns**2:
+        return found
+    assert found.mixture
+    missed = misses_products(regression, found.solution, found.mixture, rng)
+    if normal and not missed:  # likelihood sees unequal variances sooner, and where samples part
+        pool = Pool(whole.samples, whole.margins, settings, search.mapper, weights)
+        missed = bool(gaussian_start(pool, search.n_folds, rng).quadratics.directions.size)
+    return searched(whole, normal=normal) if missed else found

@@ -52,8 +52,10 @@ def gaussian_start(
 
 
 def columns_look_normal(samples: SamplePair, settings: Settings) -> bool:
+    """Sum the Jarque-Bera statistics, since many columns may each be a little off."""
     probes = (s.rows[:: 1 + len(s) // (settings.normality_rows + 1)].T for s in samples)
-    return all(_jarque_bera(probe).max() < settings.normality_limit for probe in probes)
+    statistics = np.concatenate([_jarque_bera(probe) for probe in probes])
+    return bool(statistics.mean() < 2 + 10 / np.sqrt(len(statistics)))
 
 
 def moments(pool: Pool, transform: str, folds: Integers) -> Floats:

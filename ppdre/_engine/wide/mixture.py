@@ -48,10 +48,18 @@ def mix(regression: Regression, solution: Solution, rng: np.random.Generator) ->
 
 
 def kernel_may_help(
-    samples: SamplePair, solution: Solution, rng: np.random.Generator, *, n_rows: int = 500
+    samples: SamplePair,
+    solution: Solution,
+    rng: np.random.Generator,
+    *,
+    n_rows: int = 500,
+    few_columns: int = 48,
 ) -> bool:
-    """Try the regression on a few rows, so that it costs little where the search did well."""
-    if solution.normal:
+    """Try the regression on a few rows, so that it costs little where the search did well.
+
+    On `few_columns` it is tried only if trees were needed, which shows that the terms fell short.
+    """
+    if solution.normal or not (solution.stack or solution.model.data.n_columns > few_columns):
         return False
     rows, log_ratio = solution.scored_rows()
     some = balanced_rows(rows < len(samples.numerator), n_rows, rng)
@@ -61,27 +69,36 @@ def kernel_may_help(
     regression = Regression(probe, rng)
     scores = np.column_stack([log_ratio, regression.of_labels])
     gain = blend(scores[:, :1], regression.loss).loss - blend(scores, regression.loss).loss
-    return gain > solution.model.settings.stack_evidence
+    return gain > solution.model.settings.stack_evidence / 2
 
 
 def misses_products(
-    regression: Regression, solution: Solution, mixture: Mixture, *, errors: float = 5.0
+    regression: Regression,
+    solution: Solution,
+    mixture: Mixture,
+    rng: np.random.Generator,
+    *,
+    errors: float = 4.0,
 ) -> bool:
     """Whether products of columns, learnt on some rows, predict the residuals of the others.
 
-    All products together, or the strongest one, must stand out by so many standard `errors`.
+    All products together, those along the two extreme directions, or the strongest single one must
+    stand out by so many standard `errors`.
     """
     rows = regression.rows
-    half = slice(None, None, 1 + 2 * len(mixture.rows) // (len(rows) + 1))
-    tested = mixture.rows[half]
+    part = np.full(len(mixture.rows), True)
+    if 2 * len(mixture.rows) > len(rows):  # leave most rows to learn on
+        part = np.concatenate(regression.samples.fold_numbers(3, rng))[mixture.rows] == 0
+    tested = mixture.rows[part]
     gradient, _ = regression.loss.derivatives(solution.model.predictions)
     gradient[tested] = 0
     moments, lengths = (rows.T * gradient) @ rows, np.linalg.norm(rows, axis=0) + 1e-15
     strengths = np.triu(np.abs(moments) / lengths / lengths[:, None], 1)
     pair, some = np.unravel_index(np.argmax(strengths), moments.shape), rows[tested]
-    products = np.array(
-        [np.sum(some @ moments * some, axis=1), moments[pair] * some[:, list(pair)].prod(axis=1)]
-    )
-    gradient, curvature = regression.loss.take(tested).derivatives(mixture.log_odds[half])
+    values, vectors = np.linalg.eigh(moments)
+    squares, ends = (some @ vectors) ** 2, np.isin(np.arange(len(values)), [0, len(values) - 1])
+    single = moments[pair] * some[:, list(pair)].prod(axis=1)
+    products = np.array([squares @ values, squares @ (values * ends), single])
+    gradient, curvature = regression.loss.take(tested).derivatives(mixture.log_odds[part])
     products -= np.average(products, axis=1, weights=curvature)[:, None]
     return bool(np.any(products @ gradient > errors * np.sqrt(products**2 @ curvature)))

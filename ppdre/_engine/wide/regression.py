@@ -33,7 +33,7 @@ class Regression:
         n_centres: int = 3000,
     ) -> None:
         blocks, weights = [sample.rows for sample in samples], effective_weights(samples)
-        self.units, self._rng = Units.measure(blocks, samples.vectors), rng
+        self.samples, self.units, self._rng = samples, Units.measure(blocks, samples.vectors), rng
         self.rows = rows = self.units.apply(blocks)
         self.loss = LogisticLoss(np.repeat([1, 0], list(map(len, blocks))), weights)
         groups = None if samples.groups is None else np.concatenate(samples.groups)

@@ -1,7 +1,7 @@
 """The few columns that the search gets in place of many: strong columns, and components."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -37,7 +37,6 @@ class Summary:
         cls,
         regression: Regression,
         layout: Layout,
-        vectors: Sequence[slice],
         rng: np.random.Generator,
         *,
         rows_per_column: int = 40,
@@ -47,7 +46,7 @@ class Summary:
         rows, dense = regression.rows, layout.dense
         count = int(np.clip(2 * regression.loss.size / rows_per_column, *n_columns))
         evidence = _column_evidence(regression)
-        for vector in vectors:
+        for vector in regression.samples.vectors:
             evidence[vector] = 0
         best = dense[np.argsort(-evidence[dense], kind="stable")[:count]]
         # A column must pay for having been picked, or the search would take its luck for a shift.
@@ -66,7 +65,9 @@ class Summary:
         """Return the summary that leaves nothing out."""
         return replace(self, kept=self.layout.dense, loadings=self.loadings[:0])
 
-    def samples(self, samples: SamplePair) -> SamplePair:
+    @cached_property
+    def samples(self) -> SamplePair:
+        samples = self.regression.samples
         components = np.split(self.regression.rows @ self.loadings.T, [len(samples.numerator)])
         summarised = []
         for sample, own in zip(samples, components, strict=True):
@@ -75,9 +76,10 @@ class Summary:
             summarised.append(replace(sample, rows=rows))
         return SamplePair(*summarised)
 
-    def margins(self, summarised: SamplePair) -> Margins:
+    @cached_property
+    def margins(self) -> Margins:
         """A component has no cut points, so no rule or tree uses it."""
-        blocks = [sample.rows[:, : len(self.kept)] for sample in summarised]
+        blocks = [s.rows[:: 1 + len(s) // 50_000, : len(self.kept)] for s in self.samples]
         own, n_components = Margins.measure(blocks, transform=False), len(self.loadings)
         ends = np.array([-1e3, 1e3])
         curves = self.regression.units.curves(self.kept)
