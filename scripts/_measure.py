@@ -1,6 +1,7 @@
 """What the benchmark scripts share: timing, and writing their records."""
 
 import json
+import multiprocessing
 import os
 import platform
 import resource
@@ -8,6 +9,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TypeVar
@@ -46,6 +48,11 @@ def timed(
 
 def peak_gigabytes(who: int) -> float:
     return resource.getrusage(who).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+
+
+def in_new_process(function: Callable[..., Result], *arguments: Any) -> Result:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        return process.submit(function, *arguments).result()
 
 
 def fitted(model: Any, problem: Any) -> dict[str, float]:

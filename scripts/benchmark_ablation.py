@@ -37,6 +37,7 @@ PLANTED = {
         for pair in ("half_cube", "spiral", "student")
     },
     "information, ρ = 0.999": (tasks.Information, {"p": 5, "rho": 0.999, "pair": "half_cube"}),
+    "information, 100 columns": (tasks.Information, {"p": 50, "rho": 0.5}),
     **{
         f"{table}, {shift}": (tasks.RealTable, {"table": table, "shift": shift})
         for table in ("abalone", "computer_activity")
@@ -57,15 +58,15 @@ WIDE = {
 def draw(name: str, n_rows: int, seed: int):
     if name in WIDE:
         return split(WIDE[name][0], 2 * n_rows, seed, WIDE[name][1])
-    if name in NATURAL:
+    if name not in PLANTED:
         return tasks.NaturalShift(table=name, n_rows=n_rows).draw(seed)
     task, options = PLANTED[name]
     return task(n_rows=n_rows, **options).draw(seed)
 
 
-def run(settings: Settings, name: str, n_rows: int, seed: int) -> tuple[float, float]:
+def run(name: str, n_rows: int, seed: int, settings: Settings | None = None) -> tuple[float, float]:
     model = LogisticPPDRE(random_state=seed)
-    model._settings = settings
+    model._settings = settings or Settings()
     if name in WIDE:
         data = draw(name, n_rows, seed)
         seconds = timed(model.fit, data.rows[data.label], data.rows[~data.label])[1]
@@ -89,7 +90,7 @@ def main(sizes, seeds, off, output):
         variants = {s: Settings(**dict.fromkeys(s.split("+"), False)) for s in switches}
         variants["none"] = Settings()
         results = [  # task by task, so that a change in the machine's load falls on all variants
-            (switch, f"{name}; {rows} rows", *run(settings, name, rows, 3000 + seed))
+            (switch, f"{name}; {rows} rows", *run(name, rows, 3000 + seed, settings))
             for rows in sizes
             for name in (*PLANTED, *NATURAL, *(WIDE if rows == min(sizes) else ()))
             for seed in range(seeds)

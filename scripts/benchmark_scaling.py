@@ -1,9 +1,7 @@
 """Measure LogisticPPDRE on large samples. Run it on a quiet machine with two free cores."""
 
-import multiprocessing
 import resource
 import time
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,7 +9,16 @@ import click
 import joblib
 import numpy as np
 import pandas as pd
-from _measure import Part, fitted, output_option, part_option, peak_gigabytes, report_parts, timed
+from _measure import (
+    Part,
+    fitted,
+    in_new_process,
+    output_option,
+    part_option,
+    peak_gigabytes,
+    report_parts,
+    timed,
+)
 from threadpoolctl import threadpool_limits
 
 from ppdre import LogisticPPDRE
@@ -73,11 +80,6 @@ def fit_from(path: Path, fit) -> dict[str, float]:
     return {"rmsle": error, "wall_seconds": seconds, "input_gb": input_gb, "peak_gb": peak_gb}
 
 
-def in_new_process(function, *arguments):
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        return process.submit(function, *arguments).result()
-
-
 def measured(task, fits) -> Part:
     with TemporaryDirectory() as folder:
         path = Path(folder, "problem")
@@ -93,13 +95,8 @@ def million_rows() -> Part:
         yield from measured(task(d=50, n_rows=MILLION), fits)
 
 
-def many_columns() -> Part:
-    for task in (HiddenRidges, MeanShift):
-        yield from measured(task(d=500, n_rows=20_000), {"LogisticPPDRE": fit_pursuit})
-
-
 @click.command(help=__doc__)
-@part_option(more_rows, million_rows, many_columns)
+@part_option(more_rows, million_rows)
 @output_option
 def main(parts, output):
     report_parts(parts, output)

@@ -80,7 +80,7 @@ def recipes(texts: Path):
     yield "mnist_pixels", digits[:, -1], lambda: digits[:, :-1] / 255
     yield "mnist_resnet50", digits[:4000, -1], partial(resnet, digits[:4000, :-1] / 255)
 
-    films = shuffled(from_r("ggplot2movies", "movies"), "title")[:23_000]
+    films = shuffled(from_r("ggplot2movies", "movies"), "title")[:27_000]
     yield "films_minilm", films.year >= 1980, partial(embedded, films.title)
     art = shuffled(from_r("modeldata", "tate_text"), "title").dropna(subset="title")
     yield "art_minilm", art.year >= 2000, partial(embedded, art.title)

@@ -106,11 +106,14 @@ def _wide(samples: SamplePair, layout: Layout, search: Search) -> Found:
         lean = replace(search, settings=replace(settings, gaussian_start=normal, ellipses=False))
         bar = rival_loss if settings.kernel else np.inf
         solution = lean.run(summary.samples, summary.margins, bar, weights)
+        if solution.normal and summary is whole:  # two normals account for every column
+            return Found(solution, summary)
         return Found(solution, summary, regression, mix(regression, solution, rng))
 
     summary = Summary.choose(regression, layout, rng)
     normal = settings.gaussian_start and columns_look_normal(summary.samples, settings)
-    found, whole = searched(summary, normal=normal), summary.whole()
+    whole = summary.whole()
+    found = searched(summary, normal=normal)
     n_rows, n_columns = regression.rows.shape
     if not 2 * n_columns <= n_rows <= settings.whole_search_size / n_columns**2:
         return found
