@@ -15,8 +15,10 @@ from .._core.types import Floats, Integers
 from .._inference.engine import Engine, Mean, Outcomes, Regression
 from .._inference.folds import MIN_GROUPS, fold_numbers
 from .._inference.own_model import OwnModel
+from .._inference.quantities import Average
 from .._inference.regression import N_FOLDS, PooledRidge
 from .._inference.regressors import Regressors
+from .._inference.unlearned import Unlearned
 from .._tables.encoding.problems import quoted
 from .._weights.cells import log_odds, response_chances, standing_for, with_columns
 from .._weights.features import Features, Kind
@@ -34,6 +36,7 @@ class ArmMeans:
     engine: Engine
     means: list[list[Mean]]
     weights: FittedWeights
+    unlearned: Unlearned | None
 
     @classmethod
     def fit(
@@ -98,7 +101,13 @@ class ArmMeans:
             [Mean.of(arm, members[arm] & rows & seen, population * rows, final) for rows in within]
             for arm in np.argsort(order).tolist()
         ]
-        return cls(Engine(outcomes, regression), means, fitted)
+        engine = Engine(outcomes, regression)
+        corrections = np.bincount(arms, final * engine.residuals) / np.bincount(arms, final)
+        return cls(engine, means, fitted, Unlearned.measure(engine, corrections, rng))
+
+    def estimate(self, mean: Mean) -> Average:
+        average = self.engine.estimate(mean)
+        return self.unlearned.applied(average, mean.arm) if self.unlearned else average
 
     def moved(self, mean: Mean) -> float:
         """How far clipping or tempering moved a mean."""

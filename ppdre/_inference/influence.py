@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 from scipy import stats
+from scipy.sparse import csr_array
 
 from .._core.types import Floats, Integers
 
@@ -68,9 +69,9 @@ def group_totals(influence: Floats, groups: Integers | None) -> Floats:
     if groups is None:
         return influence
     _, numbers = np.unique(groups, return_inverse=True)
-    totals = np.zeros((numbers.max() + 1, *influence.shape[1:]))
-    np.add.at(totals, numbers, influence)
-    return totals * np.sqrt(len(totals) / max(len(totals) - 1, 1))
+    rows = np.arange(len(numbers))
+    totals = csr_array((np.ones(len(rows), influence.dtype), (numbers, rows))) @ influence
+    return totals * (len(totals) / max(len(totals) - 1, 1)) ** 0.5
 
 
 def degrees_of_freedom(totals: Floats) -> Floats:

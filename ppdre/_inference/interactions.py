@@ -80,10 +80,13 @@ def find_terms(
     *,
     n_rounds: int = 6,
     max_terms: int = 200,
+    least_margin: float = 30.0,
 ) -> dict[Term, bool]:
     """Return each term with those that it contains, and whether it varies with the treatment.
 
     `shapes` are functions of the treatment, and `owners` number the levels of a category alike.
+    The search sees every row, so a false term would shrink the residuals and the standard error.
+    The terms' squared z-scores must therefore pass their bars by `least_margin` in all.
     """
     n_factors, n_columns = len(factors.knots), standard.shape[1]
     shapes = (shapes / shapes.std(axis=0).clip(1e-9)).astype(np.float32)
@@ -92,16 +95,18 @@ def find_terms(
     simple: list[Term] = [(), *((j,) for j in (*range(n_columns), *treatments))]
     simple += [(j,) for j in _middle_steps(factors)]
     found: list[Term] = []
-    residuals = left.residuals
+    residuals, margin = left.residuals, 0.0
     for _ in range(n_rounds):
         parents = {part for term in found for part in _within(term) if len(part) < 3}
         parents |= {(*term, j) for term in parents for j in treatments if term[-1] < n_factors}
         candidates = _screened([*simple, *sorted(parents - {*simple})], values, residuals, left)
-        bars = [2 * np.log(max(count / (1 + len(found)), 20)) for count in candidates.values()]
-        fresh, residuals = _forward(found, list(candidates), np.array(bars), values, left)
-        found += fresh
+        bars = 2 * np.log(np.array(list(candidates.values())) / (1 + len(found)) ** 0.5)
+        fresh, gain, residuals = _forward(found, list(candidates), bars, values, left)
+        found, margin = found + fresh, margin + gain
         if not fresh or len(found) >= max_terms / 2:
             break
+    if margin < least_margin:
+        found, residuals = [], left.residuals
     terms: dict[Term, bool] = {}
     for term in found:
         for part in _within(tuple(j for j in term if j < n_factors)):
@@ -145,15 +150,18 @@ def _screened(
 
 def _forward(
     found: list[Term], candidates: list[Term], bars: Floats, values: Floats, left: Leftover
-) -> tuple[list[Term], Floats]:
-    """Add the best candidate while its squared z-score passes its bar. Return the residuals too."""
+) -> tuple[list[Term], float, Floats]:
+    """Add the best candidate while its squared z-score passes its bar.
+
+    Return those added, by how much they passed in all, and the residuals.
+    """
     terms, bars = [*found, *candidates], np.append(np.zeros(len(found)), bars)
     features = (_products(terms, values) * left.roots).T
     unexplained = left.unexplained(features)
     least, n_found = 1e-3 * np.sum(features**2, axis=0), len(found)
     whole = (features.T @ unexplained).astype(float)
     start = (left.residuals @ features).astype(float)
-    gram, slopes, taken = whole, start, list[int]()
+    gram, slopes, taken, gain = whole, start, list[int](), 0.0
 
     def residuals() -> Floats:
         fit = np.linalg.solve(whole[np.ix_(taken, taken)], start[taken])
@@ -161,17 +169,18 @@ def _forward(
 
     for step in range(n_found + 25):
         if step == n_found:
-            bars = bars * _noise(unexplained, residuals(), left.groups)
+            noise = _noise(unexplained, residuals(), left.groups)
         best, usable = step, np.diag(gram) > least
         if step >= n_found:
-            margins = np.where(usable, slopes**2 / np.diag(gram).clip(1e-9) - bars, -1)
+            margins = np.where(usable, slopes**2 / (noise * np.diag(gram).clip(1e-9)) - bars, -1)
             if margins[best := int(margins.argmax())] <= 0:
                 break
+            gain += margins[best]
         if usable[best]:
             along = gram[best] / gram[best, best]
             slopes, gram = slopes - slopes[best] * along, gram - np.outer(gram[best], along)
             taken.append(best)
-    return [terms[best] for best in taken if best >= n_found], residuals()
+    return [terms[best] for best in taken if best >= n_found], gain, residuals()
 
 
 def _noise(features: Floats, residuals: Floats, groups: Integers | None) -> Floats:
