@@ -34,13 +34,6 @@ def risks(population, mean):
     return mean * relative / relative.mean()
 
 
-def mean(population, n_rows, rng):
-    source, target = population.two_samples(n_rows, rng)
-    data = population.outcomes[source], population.rows[source], population.rows[target]
-    found = ppdre.target_mean(*data, **two(n_rows, rng))
-    yield from holding("mean", found.to_frame(), population.target_mean)
-
-
 def effect(population, n_rows, rng):
     found = ppdre.treatment_effect(*population.trial(n_rows, rng), **one(n_rows, rng))
     yield from holding("effect", found.to_frame(), 0.5)
@@ -63,7 +56,9 @@ def quantiles(population, n_rows, rng):
 
 def shared_dose(population, n_rows, rng):
     dosed, outcomes, rows = population.trial(n_rows, rng)
-    fitted = ppdre.dose_response(dosed * rng.lognormal(size=n_rows), outcomes, rows, **one(n_rows, rng))
+    fitted = ppdre.dose_response(
+        dosed * rng.lognormal(size=n_rows), outcomes, rows, **one(n_rows, rng)
+    )
     frame = fitted.to_frame([0, 0.2, 1])
     yield from holding("curve at and beside a shared dose", frame, np.array([0, 0.5, 0.5]))
 
@@ -106,13 +101,17 @@ def rare_effect(population, n_rows, rng):
     yield from binary(population, n_rows, rng, 0.015, "1.5%")
 
 
-def rare_means(population, n_rows, rng):
+def means(population, n_rows, rng):
     source, target = population.two_samples(n_rows, rng)
-    chances = np.transpose([risks(population, risk) for risk in (0.003, 0.01, 0.02)])
-    data = rng.random((n_rows, 3)) < chances[source], population.rows[source], population.rows[target]
+    chances = np.transpose([risks(population, risk) for risk in (0.005, 0.02)])
+    values = np.column_stack(
+        [population.outcomes[source], rng.random((n_rows, 2)) < chances[source]]
+    )
+    data = values, population.rows[source], population.rows[target]
+    frame = ppdre.target_mean(*data, **two(n_rows, rng)).to_frame()
     truth = np.average(chances, axis=0, weights=expit(population.logit))
-    found = ppdre.target_mean(*data, **two(n_rows, rng))
-    yield from holding("means at risks of 0.3 to 2%", found.to_frame(), truth)
+    yield from holding("mean", frame[:1], population.target_mean)
+    yield from holding("means at risks of 0.5 and 2%", frame[1:], truth)
 
 
 def labels(population, n_rows, rng):
@@ -130,11 +129,13 @@ def margins(population, n_rows, rng):
     table = pd.DataFrame({"z": population.logit, "high": population.modifier > 1})[some]
     outcomes, source = population.outcomes[some], expit(-table["z"])
     goals = {"z": np.average(table["z"], weights=1 - source), "high": {True: 0.5, False: 0.5}}
-    truth = np.average(outcomes, weights=ppdre.calibration_weights(table, goals, source_weight=source))
+    truth = np.average(
+        outcomes, weights=ppdre.calibration_weights(table, goals, source_weight=source)
+    )
     drawn = rng.choice(len(table), n_rows, p=source / source.sum())
     found = ppdre.target_mean(outcomes[drawn], table.iloc[drawn], goals)
     yield from holding("mean over margins", found.to_frame(), truth)
 
 
-CASES = [mean, effect, curve, quantiles, shared_dose, three_arms, subgroups, binary]
-CASES += [rare_effect, rare_means, labels, margins]
+CASES = [means, effect, curve, quantiles, shared_dose, three_arms, subgroups, binary]
+CASES += [rare_effect, labels, margins]

@@ -55,10 +55,9 @@ def adjusted_curve(
                 fitted,
             )
         rows = RowCurves.fit(basis, doses, values, Regressors.of(study.features(rng), sample), rng)
-    design = basis.design(doses)
     if warp is None:
-        return basis, rows.mean_curve(design, sample, fitted.weights), fitted
-    return basis, RobustQuantiles(rows, design, values, sample, fitted.weights), fitted
+        return basis, rows.mean_curve(basis.design(doses), sample, fitted.weights), fitted
+    return basis, RobustQuantiles(rows, basis, doses, values, sample, fitted.weights), fitted
 
 
 def _has_arms(study: Study, cross_fit: int | None) -> bool:

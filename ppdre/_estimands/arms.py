@@ -19,6 +19,7 @@ from .._inference.quantities import Average
 from .._inference.regression import N_FOLDS, PooledRidge
 from .._inference.regressors import Regressors
 from .._inference.unlearned import Unlearned
+from .._tables.encoding import TableEncoder
 from .._tables.encoding.problems import quoted
 from .._weights.cells import log_odds, response_chances, standing_for, with_columns
 from .._weights.features import Features, Kind
@@ -63,7 +64,9 @@ class ArmMeans:
         regressors = Regressors.of(Features.fit([sample], rng, study.encoder, sides.T), sample)
         matrix = regressors.matrix
 
-        chances = _propensities(regressors, members, weighting, over == "overlap", rng)
+        chances = _propensities(
+            regressors, members, study.encoder, weighting, over == "overlap", rng
+        )
         own = np.take_along_axis(chances, arms[None], axis=0)[0]
         if over == "overlap":
             plain = 1 / np.sum(1 / chances, axis=0) / own
@@ -73,7 +76,11 @@ class ArmMeans:
         else:
             plain, population = 1 / own, np.ones(len(own))
         responding = sample if seen.all() else with_columns(sample, members.T)
-        plain = plain * sample.weights / response_chances(responding, seen, weighting, rng)
+        plain = (
+            plain
+            * sample.weights
+            / response_chances(responding, seen, study.encoder, weighting, rng)
+        )
         population = population * sample.weights
 
         balanced = np.zeros(len(arms))
@@ -147,13 +154,14 @@ def _cells(
 def _propensities(
     regressors: Regressors,
     members: NDArray[np.bool_],
+    encoder: TableEncoder,
     weighting: Weighting,
     defining: bool,
     rng: np.random.Generator,
 ) -> Floats:
     """Return a row of chances for each arm, from its ratio against the rest."""
     sample = regressors.sample
-    odds = [log_odds(sample, arm, weighting, rng) for arm in members[len(members) == 2 :]]
+    odds = [log_odds(sample, arm, encoder, weighting, rng) for arm in members[len(members) == 2 :]]
     if defining:  # of the estimand, so add the slopes that the ratio found too weak to keep
         linear = regressors.matrix[:, regressors.blocks == Kind.COLUMN]
         columns = np.column_stack([10 * np.transpose(odds), linear])

@@ -16,14 +16,15 @@ from .._core.types import Floats
 from .._inference.dose_basis import DoseBasis
 from .._inference.estimate import records, rounded, tail_of
 from .._inference.events import Events, outcome_limits
-from .._inference.quantile_curve import Ladder, Warp, WeightedSpline
-from .._inference.robust_curve import Heights, smoother
+from .._inference.ladder import Curve, Ladder
+from .._inference.quantile_curve import Warp
+from .._inference.robust_curve import smoother
 from .._tables.encoding import OverlapWarning
 from .._weights.diagnosis import Diagnosis, short_name
 from .._weights.findings import warning_lines
 from .._weights.single_columns import numeric_column
 
-Fitted: TypeAlias = Heights | WeightedSpline | Callable[[float], Heights | WeightedSpline]
+Fitted: TypeAlias = Curve | Callable[[float], Curve]
 """A mean curve, or what fits a quantile at any level."""
 
 
@@ -62,19 +63,19 @@ class DoseResponse:
 
     def __call__(self, doses: ArrayLike) -> Floats:
         """Return the curve at each dose, in the shape of `doses`."""
-        design, finish = self._design(doses)
-        return finish(self._bounded(self._heights.at(design)))
+        _, centre, finish = self._evaluated(doses)
+        return finish(self._bounded(centre))
 
     def standard_error(self, doses: ArrayLike) -> Floats:
         """Return the curve's standard error at each dose."""
-        design, finish = self._design(doses)
-        slope = self._warp.scale * np.cosh(self._heights.at(design)) if self._warp else 1
+        design, centre, finish = self._evaluated(doses)
+        slope = self._warp.scale * np.cosh(centre) if self._warp else 1
         return finish(slope * self._error(design))
 
     def band(self, doses: ArrayLike, level: float = 0.95) -> tuple[Floats, Floats]:
         """Return the lower and upper pointwise confidence limits at each dose."""
-        design, finish = self._design(doses)
-        centre, error, tail = self._heights.at(design), self._error(design), tail_of(level)
+        design, centre, finish = self._evaluated(doses)
+        error, tail = self._error(design), tail_of(level)
         freedom = 1 / (design @ (1 / self._heights.freedom))
         margin = stats.t.isf(tail, freedom) * error
         low, high = centre - margin, centre + margin
@@ -141,7 +142,7 @@ class DoseResponse:
         return ordered[n_left_out], ordered[-1 - n_left_out]
 
     @cached_property
-    def _heights(self) -> Heights | WeightedSpline | Ladder:
+    def _heights(self) -> Curve:
         return Ladder.to(self.quantile or 0.5, self._fit) if callable(self._fit) else self._fit
 
     def _bounded(self, values: Floats) -> Floats:
@@ -151,8 +152,8 @@ class DoseResponse:
     def _error(self, design: Floats) -> Floats:
         return np.sqrt(np.sum(design @ self._heights.covariance * design, axis=-1).clip(0))
 
-    def _design(self, doses: ArrayLike) -> tuple[Floats, Callable[[Floats], Floats]]:
-        """Also return what gives values the shape of `doses`, and NaN beyond their range."""
+    def _evaluated(self, doses: ArrayLike) -> tuple[Floats, Floats, Callable[[Floats], Floats]]:
+        """Return the design, the curve, and what gives values their shape and their NaN."""
         points = numeric_column("doses", np.ravel(doses))
         outside = (points < self.dose_range[0]) | (points > self.dose_range[1])
         if outside.any():
@@ -166,4 +167,5 @@ class DoseResponse:
         def finish(values: Floats) -> Floats:
             return np.where(outside, np.nan, values).reshape(np.shape(doses))[()]
 
-        return self._basis.design(points), finish
+        design = self._basis.design(points)
+        return design, self._heights.at(design, points), finish

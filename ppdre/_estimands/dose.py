@@ -10,7 +10,8 @@ from .._core.samples import Sample
 from .._core.types import Seed, Table
 from .._inference.dose_basis import DoseBasis
 from .._inference.own_model import check_outcome_model
-from .._inference.quantile_curve import Warp, WeightedSpline
+from .._inference.quantile_curve import Warp
+from .._inference.weighted_spline import WeightedSpline
 from .._tables.encoding.alignment import check_same_rows
 from .._weights.findings import gathering, warn
 from .._weights.fitting import column_limit, draw_seed, rows_needed

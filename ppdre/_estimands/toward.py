@@ -117,7 +117,7 @@ class SampleTarget:
                 cells = [self._padded(self.fitted.unadjusted / len(known), 0)]
             else:
                 chances = response_chances(
-                    self.pool.take(self.in_source), known, weighting, self.rng
+                    self.pool.take(self.in_source), known, self.samples.encoder, weighting, self.rng
                 )
                 start, wanted = (
                     self._padded(self.fitted.plain / chances, 0),

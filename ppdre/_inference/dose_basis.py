@@ -23,14 +23,18 @@ class DoseBasis:
         levels = shared_doses(doses)
         return cls(SplineBasis.over(doses[~np.isin(doses, levels)], n_knots), levels)
 
+    @property
+    def points(self) -> Floats:
+        return np.append(self.spline.nodes if self.spline else [], self.levels)
+
     def design(self, doses: Floats) -> Floats:
         """Return an array of shape (doses, heights). Straight lines join what lies apart."""
-        nodes = np.empty(0) if self.spline is None else self.spline.nodes
-        points = np.append(nodes, self.levels)
+        points = self.points
         order = np.argsort(points, kind="stable")
         units = np.eye(len(points))[:, order]
         design = np.transpose([np.interp(doses, points[order], unit) for unit in units])
         if self.spline is not None:
+            nodes = self.spline.nodes
             inside = (doses >= nodes[0]) & (doses <= nodes[-1]) & ~np.isin(doses, self.levels)
             design[inside] = np.pad(
                 self.spline.design(doses[inside]), [(0, 0), (0, len(self.levels))]

@@ -1,7 +1,6 @@
-"""Quantile curves that cannot cross, from a regression or from weights alone."""
+"""Doubly robust quantile curves."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -11,41 +10,8 @@ from scipy.stats import norm
 from .._core.samples import Sample
 from .._core.types import Floats
 from .._weights.measures import effective_sample_size
-from ..splines import fit_heights
-from .influence import group_totals
-from .robust_curve import Heights, RowCurves, smoother
-
-
-@dataclass(frozen=True)
-class Ladder:
-    """Fits at fixed levels from the median outwards, each kept beyond the one before.
-
-    A quantile lies a `fraction` of the way between the last two, so no two quantiles cross.
-    """
-
-    rungs: list["Heights | WeightedSpline"]
-    side: int
-    fraction: float
-
-    @classmethod
-    def to(cls, quantile: float, fit: Callable[[float], "Heights | WeightedSpline"]) -> Self:
-        tails = np.array([0.5, 0.4, 0.3, 0.25, 0.2, 0.15, 0.1, 0.05, 0.025, 0.01, 1e-3, 1e-9])
-        tail = max(round(min(quantile, 1 - quantile), 12), tails[-1])
-        tails, side = tails[: np.sum(tails > tail) + 1], 1 if quantile > 0.5 else -1
-        fraction = np.interp(norm.isf(tail), norm.isf(tails[-2:]), [0, 1][-len(tails) :])
-        return cls([fit(0.5 + side * (0.5 - each)) for each in tails], side, float(fraction))
-
-    def at(self, design: Floats) -> Floats:
-        values = self.side * np.maximum.accumulate([self.side * r.at(design) for r in self.rungs])
-        return values[-2:][0] * (1 - self.fraction) + values[-1] * self.fraction
-
-    @property
-    def covariance(self) -> Floats:
-        return self.rungs[-1].covariance
-
-    @property
-    def freedom(self) -> Floats:
-        return self.rungs[-1].freedom
+from .dose_basis import DoseBasis
+from .robust_curve import Heights, RowCurves
 
 
 @dataclass(frozen=True)
@@ -68,6 +34,17 @@ class Warp:
 
 
 @dataclass(frozen=True)
+class Corrected(Heights):
+    """The heights correct a `base` that is known on a `grid` of doses."""
+
+    grid: Floats
+    base: Floats
+
+    def at(self, design: Floats, doses: Floats) -> Floats:
+        return design @ self.values + np.interp(doses, self.grid, self.base)
+
+
+@dataclass(frozen=True)
 class RobustQuantiles:
     """The regression moves each row's outcome to every dose, where its quantiles are read off.
 
@@ -75,32 +52,58 @@ class RobustQuantiles:
     """
 
     model: RowCurves
-    design: Floats
+    basis: DoseBasis
+    doses: Floats
     outcomes: Floats
     sample: Sample
     weights: Floats
 
     @cached_property
-    def _spreads(self) -> tuple[Floats, Floats]:
-        """Return the heights of the residuals' relative size, and their covariance."""
-        shapes, sizes = self.model.shapes, np.abs(self.model.residuals)
+    def _spreads(self) -> Floats:
+        """The heights of the residuals' relative size."""
+        sizes = np.abs(self.model.residuals)
         sizes = sizes / (sizes.mean() or 1.0) - 1
-        basis: Floats = np.eye(self.design.shape[1])
-        if shapes is not None:
-            basis = shapes.heights[:, : shapes.n_plain + 2]
-        through = smoother(self.design @ basis, self.sample.weights)
-        noise = group_totals(through * sizes[:, None], self.sample.groups)
-        slopes = sizes @ through
-        kept = max(1 - np.sum(noise**2) / max(slopes @ slopes, 1e-30), 0)
-        return (1 + kept * basis @ slopes).clip(0.2), kept * basis @ noise.T @ noise @ basis.T
+        return (1 + self._by_dose(sizes, sizes)[0]).clip(0.2)
+
+    def _by_dose(self, values: Floats, sizes: Floats) -> tuple[Floats, Floats]:
+        """Smooth without the weights, which is less noisy."""
+        plain = replace(self.model, ridge=None)
+        return plain.correction(values, self._design, self.sample, self.sample.weights, sizes)
 
     @cached_property
-    def _moved(self) -> Floats:
-        heights, spreads = self.model.heights, self._spreads[0]
-        residuals = self.outcomes - np.sum(heights * self.design, axis=1)
-        return heights + np.outer(residuals / (self.design @ spreads), spreads)
+    def _design(self) -> Floats:
+        return self.basis.design(self.doses)
 
-    def __call__(self, level: float) -> Heights:
+    @cached_property
+    def _grid(self) -> Floats:
+        """Fine, as the spread has a corner wherever the rows' curves cross."""
+        doses, levels = self.doses, self.basis.levels
+        beside = [np.nextafter(levels, side) for side in (-np.inf, np.inf)]
+        spread = (
+            np.quantile(doses, np.linspace(0, 1, 80)),
+            np.linspace(doses.min(), doses.max(), 40),
+        )
+        return np.unique(np.concatenate([*spread, levels, *beside]))
+
+    @cached_property
+    def _moved(self) -> tuple[Floats, Floats]:
+        """For each dose of the grid, the moved outcomes in order, and their cumulative shares."""
+        rows = slice(None, None, 1 + len(self.doses) // 50_000)
+        heights, design = self.model.heights[rows], self._design[rows]
+        residuals = (self.outcomes[rows] - np.sum(heights * design, axis=1)) / (
+            design @ self._spreads
+        )
+        moved = self.basis.design(self._grid) @ (heights + np.outer(residuals, self._spreads)).T
+        order, weights = np.argsort(moved), self.sample.weights[rows]
+        shares = (weights[order].cumsum(axis=1) - weights[order] / 2) / weights.sum()
+        return np.take_along_axis(moved, order, axis=1), shares
+
+    def _quantile(self, level: float) -> Floats:
+        return np.array(
+            [np.interp(level, shares, own) for own, shares in zip(*self._moved, strict=True)]
+        )
+
+    def __call__(self, level: float) -> Corrected:
         sample, model = self.sample, self.model
         size = effective_sample_size(sample.weights, sample.groups)
         # Hall and Sheather's bandwidth, for the slope of the quantile function.
@@ -109,65 +112,26 @@ class RobustQuantiles:
             size ** (-1 / 3) * (5.76 * norm.pdf(z) ** 2 / (2 * z**2 + 1)) ** (1 / 3), 2 / size
         )
         levels = np.clip([level - reach, level, level + reach], 0, 1)
-        low, base, high = _quantiles(self._moved, levels, sample.weights)
+        low, base, high = map(self._quantile, levels)
         sparsity = (high - low) / (levels[2] - levels[0])
 
-        spreads, at_doses = self.design @ self._spreads[0], self.design @ base
+        spreads, at_doses = self._design @ self._spreads, np.interp(self.doses, self._grid, base)
         standard = np.sort(model.residuals / spreads)
         room = (at_doses - self.outcomes + model.residuals) / spreads
         expected = np.searchsorted(standard, room, side="right") / len(standard)
-        misses = expected - (self.outcomes <= at_doses)
-        misses -= np.average(misses, weights=sample.weights)
-        # In a tail, the few rows near a dose may all lie on one side.
-        sizes = np.copysign(np.sqrt((misses**2 + expected * (1 - expected)) / 2), misses)
-        slopes = self.design @ sparsity
-        bias, doubt = model.correction(
-            slopes * misses, self.design, sample, self.weights, slopes * sizes
-        )
+        expected += np.average((self.outcomes <= at_doses) - expected, weights=sample.weights)
+        slopes, moved = np.interp(self.doses, self._grid, sparsity), 0 * self._spreads
+        variances = (expected * (1 - expected)).clip(0)
+        # The residuals' shape may change with the dose. Newton's steps follow that.
+        for _ in range(3):
+            misses = expected - (self.outcomes <= at_doses + self._design @ moved)
+            # In a tail, the few rows near a dose may all lie on one side.
+            sizes = slopes * np.copysign(np.sqrt((misses**2 + variances) / 2), misses)
+            moved, first_doubt = self._by_dose(self._design @ moved + slopes * misses, sizes)
+        misses = expected - (self.outcomes <= at_doses + self._design @ moved)
+        bias, doubt = model.correction(slopes * misses, self._design, sample, self.weights, sizes)
         covariance = model.average.covariance + doubt
-        if model.shapes is not None:  # a shrunk correction leaves the errors of the first step
-            covariance += level * (1 - level) / size * np.outer(sparsity, sparsity)
-            covariance += np.quantile(standard, level) ** 2 * self._spreads[1]
-        return Heights(base + bias, covariance, model.average.freedom)
-
-
-@dataclass(frozen=True)
-class WeightedSpline:
-    """A spline under fixed weights. `sample` holds the rows of its design, and those weights."""
-
-    sample: Sample
-    outcomes: Floats
-    n_resamples: int
-    seed: int
-    quantile: float | None = None
-
-    @cached_property
-    def values(self) -> Floats:
-        return fit_heights(self.sample.rows, self.outcomes, self.sample.weights, self.quantile)
-
-    def at(self, design: Floats) -> Floats:
-        return design @ self.values
-
-    @cached_property
-    def covariance(self) -> Floats:
-        """Half of the groups, without replacement, vary as much as a bootstrap resample does."""
-        sample, rng = self.sample, np.random.default_rng(self.seed)
-        labels = np.arange(len(sample)) if sample.groups is None else sample.groups
-        distinct, units = np.unique(labels, return_inverse=True)
-        halves = (rng.permutation(len(distinct))[units] % 2 == 0 for _ in range(self.n_resamples))
-        fits = [
-            fit_heights(sample.rows[half], self.outcomes[half], sample.weights[half], self.quantile)
-            for half in halves
-        ]
-        return np.cov(np.transpose(fits))
-
-    @property
-    def freedom(self) -> Floats:
-        """No more than the resamples, nor than the rows or groups near each node, allow."""
-        near = group_totals(self.sample.rows * self.sample.weights[:, None], self.sample.groups)
-        sizes = near.sum(axis=0) ** 2 / np.sum(near**2, axis=0)
-        return np.clip(sizes - 1, 1, self.n_resamples - 1)
-
-
-def _quantiles(columns: Floats, levels: Floats, weights: Floats) -> Floats:
-    return np.quantile(columns, levels, axis=0, weights=weights, method="inverted_cdf")
+        if model.shapes is not None:  # a shrunk correction leaves the errors of the first steps
+            at_nodes = np.interp(self.basis.points, self._grid, sparsity)
+            covariance += first_doubt + level * (1 - level) / size * np.outer(at_nodes, at_nodes)
+        return Corrected(moved + bias, covariance, model.average.freedom, self._grid, base)

@@ -26,7 +26,7 @@ class Heights:
     covariance: Floats
     freedom: Floats
 
-    def at(self, design: Floats) -> Floats:
+    def at(self, design: Floats, doses: Floats) -> Floats:
         return design @ self.values
 
 

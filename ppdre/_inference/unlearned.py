@@ -11,12 +11,12 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from scipy.special import expit
 from sklearn.metrics.pairwise import euclidean_distances
 
 from .._core.types import Floats, Integers
 from .._weights.features import Kind
 from .._weights.findings import Fault, Finding
-from .._weights.scaling import Scaling
 from .engine import Engine
 from .influence import Linear
 from .quantities import Average, Contrast
@@ -52,14 +52,14 @@ class Unlearned:
             return None
         regressors, sample = regression.fit.regressors, outcomes.sample
         scaling = regressors.features.scaling
-        if not len(columns := _embedded(scaling)):
+        if not scaling.embedded.any():
             return None
         # A row's relatives would pass for fine detail, so each group gives one row.
         rows = rng.permutation(np.flatnonzero(outcomes.seen))
         if sample.groups is not None:
             rows = rows[np.sort(np.unique(sample.groups[rows], return_index=True)[1])]
         share, rows = min(n_rows / len(rows), 1), rows[:n_rows]
-        points = scaling.standard(sample.rows[rows])[:, columns]
+        points = scaling.standard(sample.rows[rows])[:, scaling.embedded]
         squares = euclidean_distances(points, squared=True)
         squares /= np.median(squares) or 1.0
         arms = regression.settings[outcomes.arms[rows]]
@@ -67,16 +67,16 @@ class Unlearned:
         values = (
             engine.predictions[0, rows] + engine.residuals[rows] - corrections[outcomes.arms[rows]]
         )
-        others, curves = _other_parts(regression, rows, columns)
+        others = _other_parts(regression, rows)
 
         some = slice(1000)
         rates, evidence = np.array([0.03, 0.5, 1.5, 4]), []
         for rate in rates:
             variances, axes = _spectrum(squares[some, some], rate)
-            evidence.append(_noise(variances, (values - others - curves)[some] @ axes)[1])
-        if max(evidence) < evidence[0] + 3:
+            evidence.append(_noise(variances, (values - others)[some] @ axes)[1])
+        if (bent := expit(max(evidence[1:]) - evidence[0])) < 0.05:
             return None
-        variances, axes = _spectrum(squares, rates[np.argmax(evidence)])
+        variances, axes = _spectrum(squares, rates[1 + np.argmax(evidence[1:])])
         values, others, arms = values @ axes, others @ axes, axes.T @ arms
         smoothed = [arm * variances / (variances + _noise(variances, arm)[0]) for arm in arms.T]
         roots = (variances + _noise(variances, values - others)[0]) ** -0.5
@@ -84,7 +84,7 @@ class Unlearned:
         slopes = np.linalg.lstsq(design, values * roots, rcond=1e-6)[0]
         moves = regression.settings @ slopes[: arms.shape[1]]
         # Rows beyond those that the kernel saw have taught the regression more.
-        return cls(trust * share * moves, share**0.5 * moves / 2)
+        return cls(trust * bent * share * moves, (bent * share) ** 0.5 * moves / 2)
 
     def applied(self, average: Average, arm: int) -> Average:
         old = average.linear
@@ -106,26 +106,15 @@ class Unlearned:
         )
 
 
-def _embedded(scaling: Scaling, min_columns: int = 64) -> Integers:
-    """The coordinates of vectors or else, in a wide table, all that could be such."""
-    if scaling.in_vector.any():
-        return np.flatnonzero(scaling.in_vector)
-    return scaling.graded if len(scaling.graded) >= min_columns else scaling.graded[:0]
-
-
-def _other_parts(
-    regression: PooledRidge, rows: Integers, embedded: Integers
-) -> tuple[Floats, Floats]:
-    """Return what the fit owes to other columns, and to curves of single coordinates."""
+def _other_parts(regression: PooledRidge, rows: Integers) -> Floats:
+    """Return what the fit owes to features that the kernel would not follow."""
     regressors = regression.fit.regressors
-    blocks, matrix = regressors.blocks, regressors.matrix[rows]
+    blocks, embedded = regressors.blocks, regressors.features.scaling.embedded
     slopes = regression.fit.ridge.coefficients[1 + regression.settings.shape[1] :][: len(blocks)]
-    linear, in_embedding = blocks == Kind.COLUMN, np.isin(regressors.parts, embedded)
-    curved = np.isin(blocks, [Kind.SQUARE, Kind.WAVE]) & in_embedding
-    other = ~(linear | curved | np.isin(blocks, [Kind.BUMP, Block.LINK, FLAT]))
-    if linear.sum() == len(regressors.features.scaling.owners):  # and not their components
-        other |= linear & ~in_embedding
-    return matrix[:, other] @ slopes[other], matrix[:, curved] @ slopes[curved]
+    other = ~np.isin(blocks, [Kind.COLUMN, Kind.BUMP, Block.LINK, FLAT])
+    if np.sum(blocks == Kind.COLUMN) == len(embedded):  # and not their components
+        other[: len(embedded)] = ~embedded
+    return regressors.matrix[rows][:, other] @ slopes[other]
 
 
 def _spectrum(squares: Floats, rate: float) -> tuple[Floats, Floats]:

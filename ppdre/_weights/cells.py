@@ -15,13 +15,17 @@ from .weighting import Sizes, Weighting
 
 
 def log_odds(
-    sample: Sample, chosen: NDArray[np.bool_], weighting: Weighting, rng: np.random.Generator
+    sample: Sample,
+    chosen: NDArray[np.bool_],
+    encoder: TableEncoder,
+    weighting: Weighting,
+    rng: np.random.Generator,
 ) -> Floats:
     """Return each row's log odds of being `chosen`. Too few rows on a side give a constant."""
     odds = np.full(len(sample), np.log(sample.weights @ chosen / (sample.weights @ ~chosen)))
     if min(chosen.sum(), (~chosen).sum()) < rows_needed(weighting.cross_fit):
         return odds
-    sides = SamplePair(sample.take(chosen), sample.take(~chosen))
+    sides = SamplePair(sample.take(chosen), sample.take(~chosen), vectors=tuple(encoder.vectors))
     ratio = FittedRatio.fit(
         weighting.estimator, sides, weighting.cross_fit, draw_seed(rng), full=True
     )
@@ -31,10 +35,18 @@ def log_odds(
 
 
 def response_chances(
-    sample: Sample, seen: NDArray[np.bool_], weighting: Weighting, rng: np.random.Generator
+    sample: Sample,
+    seen: NDArray[np.bool_],
+    encoder: TableEncoder,
+    weighting: Weighting,
+    rng: np.random.Generator,
 ) -> Floats:
     """Return each row's chance of having its outcome seen."""
-    return np.ones(len(sample)) if seen.all() else expit(log_odds(sample, seen, weighting, rng))
+    return (
+        np.ones(len(sample))
+        if seen.all()
+        else expit(log_odds(sample, seen, encoder, weighting, rng))
+    )
 
 
 def with_columns(sample: Sample, *columns: NDArray[np.generic]) -> Sample:

@@ -92,7 +92,7 @@ class Features:
 
     @property
     def columns(self) -> Integers:
-        """The column that each feature is a function of, or −1 for a function of several."""
+        """Each feature's column: the first of an embedding's, or −1 for a function of several."""
         return np.concatenate([columns for _, columns in self._layout()])
 
     @property
@@ -116,7 +116,10 @@ class Features:
 
     def _layout(self) -> Iterator[tuple[Kind, Integers]]:
         scaling = self.scaling
-        yield Kind.COLUMN, np.where(scaling.in_vector, scaling.owners, range(len(scaling.owners)))
+        yield (
+            Kind.COLUMN,
+            np.where(scaling.embedded, scaling.embedded.argmax(), range(len(scaling.owners))),
+        )
         yield Kind.SQUARE, self.curved
         yield Kind.BUMP, np.full(self.bumps.whitening.shape[1] if self.bumps else 0, -1)
         yield Kind.WAVE, np.tile(self.curved, max(self.n_waves, 0))

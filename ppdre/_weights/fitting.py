@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -17,8 +17,10 @@ from .._estimators.pursuit import PursuitEstimator
 from .._tables.encoding import TableEncoder
 from .._tables.repeats import repeats_checked
 from ..interface import MIN_ROWS, RatioEstimator
+from .measures import independent_rows
 
 CHECKED_ROWS = 5000
+MUCH_SEPARATED = 0.25
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class FittedRatio:
     estimators: tuple[RatioEstimator, ...]
     at_numerator: Floats
     at_denominator: Floats
+    held_out: "FittedRatio | None" = None
 
     @classmethod
     def fit(
@@ -46,7 +49,12 @@ class FittedRatio:
         first, second = samples.numerator.rows[stride], samples.denominator.rows
         if cross_fit is None:
             model = fit_copy(estimator, samples, seed)
-            return cls((model,), model.predict_log(first), model.predict_log(second))
+            ratio = cls((model,), model.predict_log(first), model.predict_log(second))
+            sizes = map(independent_rows, samples)
+            if full or ratio.separated <= MUCH_SEPARATED or min(sizes) < rows_needed(2):
+                return ratio
+            # A flexible model tells its own rows apart, so ask whether that holds on others.
+            return replace(ratio, held_out=cls.fit(estimator, samples, 2, seed))
         models, values = [], (np.empty(len(first)), np.empty(len(second)))
         for model, *unseen in cross_fits(estimator, samples, cross_fit, make_generator(seed)):
             models.append(model)
@@ -60,7 +68,8 @@ class FittedRatio:
 
         Scaling to mean 1 hides those rows: the weights can look even, and mean nothing.
         """
-        return float(np.mean(self.at_numerator > self.at_denominator.max()))
+        judged = self.held_out or self
+        return float(np.mean(judged.at_numerator > judged.at_denominator.max()))
 
 
 def draw_seed(rng: np.random.Generator) -> int:
@@ -82,6 +91,8 @@ def fit_copy(estimator: RatioEstimator | None, samples: SamplePair, seed: Seed) 
     model: RatioEstimator = LogisticPPDRE() if estimator is None else clone(estimator)
     if model.random_state is None:
         model.set_params(random_state=seed)
+    if isinstance(model, LogisticPPDRE):
+        model._vectors = samples.vectors
     first, second = samples
     if np.ptp(first.weights) or np.ptp(second.weights):
         if isinstance(model, PursuitEstimator):
@@ -115,9 +126,7 @@ def cross_fits(
     """Yield, for each fold, a model and the masks of each sample's rows that it has not seen."""
     first, second = samples.fold_numbers(n_folds, rng)
     for fold in range(first.max() + 1):
-        training = SamplePair(
-            samples.numerator.take(first != fold), samples.denominator.take(second != fold)
-        )
+        training = samples.take(first != fold, second != fold)
         yield fit_copy(estimator, training, draw_seed(rng)), first == fold, second == fold
 
 

@@ -100,7 +100,9 @@ class TwoSamples:
     @property
     def pair(self) -> SamplePair:
         """The samples of the ratio target / source."""
-        return SamplePair(self.target.sample, self.source.sample)
+        return SamplePair(
+            self.target.sample, self.source.sample, vectors=tuple(self.encoder.vectors)
+        )
 
     def check_row_counts(self, minimum: int) -> None:
         for role, rows in zip(self.roles, (self.source, self.target), strict=True):

@@ -23,7 +23,7 @@ def chosen_pairs(
     """
     selection = selection - selection.mean(axis=0)
     selection = (selection / np.maximum(selection.std(axis=0), 1e-30)).astype(np.float32)
-    plain = np.flatnonzero(~scaling.in_vector & np.isfinite(scaling.spread))
+    plain = np.flatnonzero(~scaling.embedded & np.isfinite(scaling.spread))
     scores = standard[:, plain].clip(-REACH, REACH)
     alone = np.sum((selection.T @ scores) ** 2 + (selection.T @ scores**2) ** 2 / 2, axis=0)
     kept = np.sort(np.argsort(-alone, kind="stable")[:n_screened])

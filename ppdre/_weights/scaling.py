@@ -1,6 +1,6 @@
 """Putting the encoded columns on one scale."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -16,8 +16,8 @@ REACH = 3.0  # in standard deviations, for whatever is squared or multiplied
 class Scaling:
     """Standardises columns, with wild values clipped. A vector's coordinates share one scale.
 
-    `owners` numbers the table's column behind each encoded one. `graded` lists the columns with
-    more than two values, other than coordinates.
+    `owners` numbers the table's column behind each encoded one. `embedded` marks the coordinates
+    of vectors, and columns that behave like them. `graded` lists the others with over two values.
     """
 
     fences: Floats
@@ -26,6 +26,7 @@ class Scaling:
     owners: Integers
     in_vector: NDArray[np.bool_]
     graded: Integers
+    embedded: NDArray[np.bool_]
 
     @classmethod
     def fit(cls, rows: Floats, encoder: TableEncoder | None = None) -> Self:
@@ -51,13 +52,25 @@ class Scaling:
             spread[place] = np.sqrt(np.mean(spread[place] ** 2))
         # Differences at the level of rounding error are a constant column.
         spread[extent <= 1e-14 * np.abs(inside[:, [0, -1]]).max(axis=1)] = np.inf
-        return cls(fences, centre, spread, owners, in_vector, np.flatnonzero(graded))
+        plain = cls(fences, centre, spread, owners, in_vector, np.flatnonzero(graded), in_vector)
+        if not _move_together(plain.standard(rows[:: 1 + len(rows) // 500])[:, graded]):
+            return plain
+        return replace(plain, graded=plain.graded[:0], embedded=in_vector | graded)
 
     def standard(self, rows: Floats) -> Floats:
         """Return float32 scores."""
         scores = rows.clip(*self.fences)
         scores -= self.centre
         return np.divide(scores, self.spread, out=scores).astype(np.float32)
+
+
+def _move_together(standard: Floats, min_columns: int = 128) -> bool:
+    """Whether many columns span few directions, as an embedding, an image or a spectrum does."""
+    if standard.shape[1] < min_columns:
+        return False
+    products = (standard @ standard.T).astype(float)
+    between = products[np.triu_indices(len(products), 1)]
+    return bool(np.diag(products).mean() ** 2 < standard.shape[1] / 4 * np.mean(between**2))
 
 
 def rank_curve(column: Floats, n_nodes: int = 65) -> tuple[Floats, Floats]:

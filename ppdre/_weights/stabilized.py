@@ -92,7 +92,9 @@ def fit_stabilized(
     check_row_count("treatment", len(sample), rows_needed(weighting.cross_fit))
     weighting.exact_columns(study.encoder)
     pair = study.permuted(rng)
-    samples = SamplePair(pair.product, pair.joint)
+    offset = study.treatment.shape[1]
+    vectors = (slice(own.start + offset, own.stop + offset) for own in study.encoder.vectors)
+    samples = SamplePair(pair.product, pair.joint, vectors=tuple(vectors))
     ratio = FittedRatio.fit(weighting.estimator, samples, weighting.cross_fit, draw_seed(rng))
     weights = plain = normalized(ratio.at_denominator + np.log(sample.weights))
     if weighting.balances:

@@ -106,7 +106,9 @@ class Study:
         return Features.fit([self.sample], rng, self.encoder, selection.astype(float), room=room)
 
     def permuted(self, rng: np.random.Generator) -> PermutedPair:
-        sample = self.sample
+        sample, treatment = self.sample, self.treatment
+        if sample.rows.dtype == np.float32:  # or the covariates would double in size
+            treatment = (treatment - treatment[0]).astype(np.float32)
         return permuted_pair(
-            self.treatment, sample.rows, rng, weights=sample.weights, groups=sample.groups
+            treatment, sample.rows, rng, weights=sample.weights, groups=sample.groups
         )

@@ -15,12 +15,11 @@ from ..normalization import normalized
 from .balancing import balanced, raked
 from .diagnosis import BALANCED, Diagnosis, uneven_weights, worst
 from .findings import Fault, Finding, advised
-from .fitting import rows_needed
+from .fitting import MUCH_SEPARATED, rows_needed
 from .inputs import Rows
 from .measures import effective_sample_size
 
 Balance: TypeAlias = bool | Sequence[str | int]
-MUCH_SEPARATED = 0.25
 
 
 class Sizes(NamedTuple):
