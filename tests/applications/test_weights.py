@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -76,7 +78,7 @@ def test_an_estimator_keeps_its_own_seed(rng, normals, own, used):
 
 def test_cross_fitting_weights_each_row_by_a_model_that_has_not_seen_it(rng, memorizer):
     source, target = rng.normal(size=(2, 200))
-    with pytest.warns(OverlapWarning):
+    with warnings.catch_warnings(action="error"):  # it tells only its own rows apart
         assert np.ptp(importance_weights(source, target, estimator=memorizer, balance=False)) == 0
     weights = importance_weights(
         source, target, estimator=memorizer, balance=False, cross_fit=4, random_state=0
