@@ -1,11 +1,11 @@
 """The power and the level of `two_sample_test` and `compare` on wide data, beside a kernel test.
 
-FOLDER has NAME.npz for each set, with the arrays X and label.
+It needs the sets that make_wide_sets.py writes.
 """
 
 import warnings
 from collections.abc import Callable
-from functools import cache, partial, update_wrapper
+from functools import cache, partial
 from pathlib import Path
 
 import click
@@ -19,6 +19,7 @@ from sklearn.utils.extmath import randomized_svd
 import ppdre
 from ppdre._information.two_sample import held_out_test
 from ppdre.experiments.tasks import HiddenRidges
+from ppdre.experiments.tasks.catalogue import data_folder
 from ppdre.interface import Sample, SamplePair
 
 LEVEL, N_PERMUTATIONS = 0.05, 999
@@ -27,8 +28,8 @@ LEVEL, N_PERMUTATIONS = 0.05, 999
 class WideSet:
     """Each method draws two samples of `n_rows`, of which the second has changed."""
 
-    def __init__(self, path: Path) -> None:
-        arrays = np.load(path)
+    def __init__(self, name: str) -> None:
+        arrays = np.load(data_folder() / "wide" / f"{name}.npz")
         self.rows, self.labels = arrays["X"], np.unique(arrays["label"], return_inverse=True)[1]
         leading = randomized_svd(self.rows - self.rows.mean(axis=0), 1, random_state=0)[0][:, 0]
         self.leading = leading / leading.std()
@@ -112,9 +113,9 @@ def rejections(runs):
     return {"runs": len(table), "compare_runs": table["compare"].count(), **rates}
 
 
-def power(folder: Path) -> Part:
+def power() -> Part:
     for name, shift, size, n_rows in SHIFTS:
-        rng, data = np.random.default_rng(1), load(folder / f"{name}.npz")
+        rng, data = np.random.default_rng(1), load(name)
         n_runs = 50 if n_rows < 1000 else 20
         runs = [pvalues(*shift(data, size, n_rows, rng), rng, run < 20) for run in range(n_runs)]
         row = {"set": name, "columns": data.rows.shape[1], "shift": shift.__name__, "size": size}
@@ -140,8 +141,8 @@ def unshifted(data, design, rng, n_rows=60):
     return first, second, {}
 
 
-def level(folder: Path, n_runs: int = 150) -> Part:
-    data = load(folder / "banking_minilm.npz")
+def level(n_runs: int = 120) -> Part:
+    data = load("banking_minilm")
     for design in ("plain", "unequal sizes", "copies", "groups", "design weights"):
         rng, runs = np.random.default_rng(1), []
         for run in range(n_runs):
@@ -150,7 +151,7 @@ def level(folder: Path, n_runs: int = 150) -> Part:
         yield {"design": design} | rejections(runs)
 
 
-def ridges(folder: Path, seeds=range(1000, 1025)) -> Part:
+def ridges(seeds=range(1000, 1025)) -> Part:
     """What sharing the level costs. Both tests have the same split and the same fitted ratio."""
     for d, n_rows in ((30, 500), (30, 1000)):
         runs = []
@@ -166,10 +167,10 @@ def ridges(folder: Path, seeds=range(1000, 1025)) -> Part:
         yield {"d": d, "rows": n_rows, "runs": len(runs), **rates}
 
 
-def speed(folder: Path, n_rows: int = 1000) -> Part:
+def speed(n_rows: int = 1000) -> Part:
     """Wider rows are made of image features and their square roots."""
     rng = np.random.default_rng(1)
-    pair = load(folder / "mnist_resnet50.npz").label_shares(0.7, n_rows, rng)
+    pair = load("mnist_resnet50").label_shares(0.7, n_rows, rng)
     for width in (1536, 4096):
         tables = [np.hstack([own, np.sqrt(own)])[:, :width] for own in pair]
         vectors = [{"vector": own} for own in tables]
@@ -183,12 +184,11 @@ def speed(folder: Path, n_rows: int = 1000) -> Part:
 
 
 @click.command(help=__doc__)
-@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @part_option(power, level, ridges, speed)
 @output_option
-def main(folder: Path, parts: list[Callable[..., Part]], output: Path | None) -> None:
+def main(parts: list[Callable[..., Part]], output: Path | None) -> None:
     warnings.simplefilter("ignore", UserWarning)
-    report_parts([update_wrapper(partial(part, folder), part) for part in parts], output)
+    report_parts(parts, output)
 
 
 if __name__ == "__main__":
