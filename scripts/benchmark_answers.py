@@ -27,7 +27,6 @@ from ppdre.splines import evaluate_spline, fit_spline
 SEEDS = range(5000, 5010)
 EFFECT = 0.5
 BOOSTERS = {
-    "DoubleML": {},
     "DoubleML, small trees": {"num_leaves": 6, "learning_rate": 0.05, "n_estimators": 150},
 }
 
@@ -40,6 +39,11 @@ def over_problems(run, summary, seeds=SEEDS):
         rows.append(summary(pd.DataFrame(runs)))
         yield problem.describe() | {"rows": problem.n_rows, "runs": len(seeds), **rows[-1]}
     yield {"covariates": "geometric mean", **pd.DataFrame(rows).apply(gmean)}
+
+
+def independent(n_rows):
+    """Rows are drawn with replacement, so copies are independent here, and get their own groups."""
+    return {"groups": np.arange(n_rows), "random_state": 0}
 
 
 def root_mean_square(table):
@@ -58,7 +62,6 @@ def weighted_means():
             "none": None,
             "true weights": np.exp(population.logit[source]),
             "entropy balancing": EntropyBalancing().importance_weights(*rows),
-            "plain ratio": weigh(balance=False),
             "balanced": weigh(),
         }
         values, truth = population.outcomes[source], population.outcomes[target].mean()
@@ -81,7 +84,8 @@ def effects():
 
     def run(problem, rng):
         data = problem.population().trial(problem.n_rows, rng)
-        methods = {"ppdre": lambda: ppdre.treatment_effect(*data, random_state=0).estimate}
+        options = independent(problem.n_rows)
+        methods = {"ppdre": lambda: ppdre.treatment_effect(*data, **options).estimate}
         methods |= {n: partial(double_machine_learning, *data, s) for n, s in BOOSTERS.items()}
         row = {}
         for name, method in methods.items():
@@ -103,7 +107,7 @@ def curve_errors(doses, outcomes, covariates, true_weights, truth, n_knots):
     fits = {
         "unadjusted": spline(np.ones(len(doses))),
         "true weights": spline(true_weights),
-        "ppdre": ppdre.dose_response(doses, outcomes, covariates, random_state=0)(doses),
+        "ppdre": ppdre.dose_response(doses, outcomes, covariates, **independent(len(doses)))(doses),
     }
     return {name: np.mean((fit - truth) ** 2) for name, fit in fits.items()}
 
@@ -116,12 +120,26 @@ def curves():
         return curve_errors(*data, np.sin(data[0]), round(problem.n_rows**0.2) + 2)
 
     yield from over_problems(run, pd.DataFrame.mean)
-    task, runs = DoseResponse(), []
-    for drawn in map(task.draw, range(20)):  # the seeds of table 1
-        truth = Children.load().curve(drawn.doses, None, task.outcome_noise_sd)
-        data = drawn.doses, drawn.outcomes, drawn.covariates, np.exp(drawn.log_weights)
-        runs.append(curve_errors(*data, truth, task.n_knots))
-    yield {"covariates": "table 1's IHDP", "rows": 747, "runs": 20, **pd.DataFrame(runs).mean()}
+
+
+def table_one():
+    """Curves on IHDP, with the seeds of table 1: squared errors, and the bands' coverage."""
+    task, children, runs = DoseResponse(), Children.load(), []
+    for drawn in map(task.draw, range(20)):
+        data = drawn.doses, drawn.outcomes, drawn.covariates
+        median = ppdre.dose_response(*data, 0.5, random_state=0)
+        for level in (None, 0.1, 0.5, 0.9):
+            curve = (
+                median.with_quantile(level) if level else ppdre.dose_response(*data, random_state=0)
+            )
+            truth = children.curve(drawn.doses, level, task.outcome_noise_sd)
+            plain = fit_spline(*data[:2], np.ones(len(truth)), level, task.n_knots)
+            errors = np.array([evaluate_spline(plain, drawn.doses), curve(drawn.doses)]) - truth
+            low, high = curve.band(drawn.doses)
+            held = np.mean((low <= truth) & (truth <= high))
+            runs.append([str(level or "mean"), *np.mean(errors**2, axis=1), held])
+    table = pd.DataFrame(runs, columns=["curve", "unadjusted", "ppdre", "coverage"])
+    yield from table.groupby("curve", sort=False).mean().reset_index().to_dict("records")
 
 
 def studies():
@@ -133,10 +151,8 @@ def studies():
     )
     training = workers.pop("treat"), workers.pop("re78"), workers.drop(columns="data_id")
     for name, data, options, seeds in (
-        ("NHEFS", quitting, {}, SEEDS),
+        ("NHEFS", quitting, {}, SEEDS[:3]),
         ("LaLonde", training, {"estimand": "att"}, SEEDS[:3]),
-        ("LaLonde, clip=10", training, {"estimand": "att", "clip": 10}, SEEDS[:1]),
-        ("LaLonde, temper=0.5", training, {"estimand": "att", "temper": 0.5}, SEEDS[:1]),
     ):
         runs = [ppdre.treatment_effect(*data, **options, random_state=seed) for seed in seeds]
         estimates = [run.estimate for run in runs]
@@ -166,13 +182,22 @@ def weigh_many_rows(balance, n_rows=1_000_000, d=50):
     }
 
 
+def no_shift():
+    """The effective share of the default weights, and their time as the columns grow."""
+    for n_rows, n_columns in ((600, 8), (2000, 50), (1000, 410), (1000, 4100)):
+        rows = np.random.default_rng(SEEDS[0]).standard_normal((2, n_rows, n_columns), np.float32)
+        weights, seconds = timed(partial(ppdre.importance_weights, *rows, random_state=0))
+        share = 1 / np.mean(weights**2)
+        yield {"rows": n_rows, "columns": n_columns, "effective share": share, "seconds": seconds}
+
+
 def scale():
     with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:  # so that each has its own peak
         yield from pool.map(weigh_many_rows, [False, True])
 
 
 @click.command(help=__doc__)
-@part_option(scale, weighted_means, studies, curves, effects)
+@part_option(no_shift, weighted_means, studies, curves, table_one, effects, scale)
 @output_option
 def main(parts, output):
     warnings.simplefilter("ignore")

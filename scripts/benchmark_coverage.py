@@ -44,15 +44,16 @@ def summary(rows):
 
 @click.command(help=__doc__)
 @click.option("--only", "names", type=click.Choice(NAMES), multiple=True, default=NAMES)
+@click.option("--rows", "sizes", type=int, multiple=True, default=SIZES)
 @click.option("--runs", default=200, show_default=True, help="Runs of each case, in all.")
 @click.option("--output", type=click.Path(dir_okay=False, path_type=Path), required=True)
-def main(names, runs, output):
+def main(names, sizes, runs, output):
     warnings.simplefilter("ignore")
     header = provenance()
     kept = json.loads(output.read_text())["tables"]["coverage"] if output.exists() else []
     rows = {(row["case"], row["rows"], row["kind"]): row for row in kept}
     for number in range(runs):
-        for case, n_rows in product(CASES, SIZES):
+        for case, n_rows in product(CASES, sizes):
             key = case.__name__, n_rows
             done = [len(row["held"].split()) for own, row in rows.items() if own[:2] == key]
             if case.__name__ not in names or max(done, default=0) > number:

@@ -77,3 +77,14 @@ def test_without_an_ax_a_figure_is_made():
     figure = plots.weights([1, 2, 3]).figure
     assert figure is pyplot.gcf()
     pyplot.close(figure)
+
+
+def test_the_contours_of_sensitivity_mark_the_robustness():
+    rng = np.random.default_rng(0)
+    x, treated = rng.normal(size=200), rng.random(200) < 0.5
+    found = ppdre.treatment_effect(
+        treated, rng.normal(x + treated), x, random_state=0
+    ).sensitivity()
+    ax = ppdre.plots.sensitivity(found, ax=Figure().subplots())
+    erased = np.vstack([path.vertices for path in ax.collections[0].get_paths()])
+    assert np.abs(erased - found.robustness).sum(axis=1).min() < 0.02

@@ -14,17 +14,20 @@ from .._inference.quantities import Average
 from .._weights.calibration import Calibration
 from .._weights.diagnosis import Diagnosis
 from .._weights.margins import HEADINGS
+from ..interface import MIN_ROWS
 
 
 def are_margins(target: object, source: object) -> bool:
     """A dict may also be a table, if it holds a whole column under each name."""
     if isinstance(target, pd.DataFrame):
         return {*HEADINGS} <= {*target.columns} - {*getattr(source, "columns", ())}
-    return isinstance(target, Mapping) and any(
-        isinstance(goal, Real | Mapping)
-        or (isinstance(goal, pd.Series) and bool(goal.index.name or goal.index.dtype.kind != "i"))
-        for goal in target.values()
-    )
+    return isinstance(target, Mapping) and any(map(_is_margin, target.values()))
+
+
+def _is_margin(goal: object) -> bool:
+    if isinstance(goal, pd.Series):  # indexed by levels, and not by row numbers
+        return bool(goal.index.name) or goal.index.dtype.kind != "i" or len(goal) < MIN_ROWS
+    return isinstance(goal, Real | Mapping)
 
 
 @dataclass

@@ -13,7 +13,7 @@ from .._weights.single_columns import level_key, level_name, numeric_column, sin
 
 MIN_SUBGROUP_ROWS = 5
 NO_WORDS = {"control", "ctrl", "placebo", "untreated", "unexposed", "none", "no", "n", "false"}
-NO_WORDS |= {"f", "0", "negative", "absent", "alive"}
+NO_WORDS |= {"f", "0", "negative", "absent", "alive", "survived"}
 YES_WORDS = {"treated", "treatment", "exposed", "intervention", "active", "yes", "y", "true"}
 YES_WORDS |= {"t", "1", "positive", "present", "dead", "died"}
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from .._core.types import Floats, Integers
 from .._weights.features import MEASURED_ROWS, chunks
-from .interactions import Factors, Leftover, find_terms
+from .factors import Factors
+from .interactions import Leftover, find_terms
 from .regressors import Block, Exposure, Regressors
 from .ridge import Ridge
 from .varying_slopes import varying_slopes

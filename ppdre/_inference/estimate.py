@@ -12,6 +12,7 @@ from .._core.checks import check_fraction
 from .._core.types import Floats
 from .._weights.diagnosis import Diagnosis, short_name
 from .._weights.findings import warning_lines
+from .._weights.single_columns import level_name
 from .influence import sampling_error as sampling_error
 from .quantities import Contrast, Quantity, pvalue
 
@@ -143,7 +144,7 @@ def as_text(quantities: tuple[Quantity, ...], index: pd.Index) -> pd.DataFrame:
         if isinstance(quantity, Contrast):
             row["p-value"] = pvalue_text(pvalue(quantity))
         rows.append(row | {"unadjusted": text(quantity.unadjusted)})
-    return pd.DataFrame(rows, index).rename(index=lambda label: short_name(str(label)))
+    return pd.DataFrame(rows, index).rename(index=lambda label: short_name(level_name(label)))
 
 
 def records(table: pd.DataFrame) -> list[dict[str, Any]]:

@@ -14,39 +14,10 @@ import numpy as np
 from scipy.stats import chi2
 
 from .._core.types import Floats, Integers
-from .._weights.scaling import REACH
+from .factors import Factors
 from .influence import group_totals
 
 Term: TypeAlias = tuple[int, ...]
-
-
-@dataclass(frozen=True)
-class Factors:
-    """Columns, where `knots` is NaN, and then steps. Each has mean 0 and variance 1."""
-
-    columns: Integers
-    knots: Floats
-    centres: Floats
-    spreads: Floats
-
-    @classmethod
-    def of(cls, standard: Floats, n_steps: int = 500) -> Self:
-        graded = [j for j, column in enumerate(standard.T) if len(np.unique(column)) > 2]
-        n_knots = int(np.clip(min(n_steps // max(len(graded), 1), len(standard) // 30), 1, 31))
-        levels = np.arange(1, n_knots + 1) / (n_knots + 1)
-        places = [(j, np.nan) for j in range(standard.shape[1])]
-        for j in graded:
-            knots = np.unique(np.quantile(standard[:, j], levels, method="lower"))
-            places += [(j, knot) for knot in knots[knots < standard[:, j].max()]]
-        columns, knots = np.transpose(places)
-        raw = cls(columns.astype(int), knots, np.zeros(len(knots)), np.ones(len(knots)))
-        values = raw.at(standard, np.arange(len(knots)))
-        return cls(raw.columns, knots, values.mean(axis=0), values.std(axis=0).clip(0.1))
-
-    def at(self, standard: Floats, chosen: Integers) -> Floats:
-        values, knots = standard[:, self.columns[chosen]], self.knots[chosen]
-        values = np.where(np.isnan(knots), values.clip(-REACH, REACH), values > knots)
-        return ((values - self.centres[chosen]) / self.spreads[chosen]).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -93,7 +64,7 @@ def find_terms(
     values = np.hstack([factors.at(standard, np.arange(n_factors)), shapes]).T.copy()
     treatments = range(n_factors, len(values))
     simple: list[Term] = [(), *((j,) for j in (*range(n_columns), *treatments))]
-    simple += [(j,) for j in _middle_steps(factors)]
+    simple += [(j,) for j in factors.middle_steps()]
     found: list[Term] = []
     residuals, margin = left.residuals, 0.0
     for _ in range(n_rounds):
@@ -114,13 +85,6 @@ def find_terms(
     terms = dict(list(terms.items())[:max_terms])
     crossed = _crossed_levels(values[:n_columns], owners, left.roots * residuals, left.groups)
     return dict.fromkeys(crossed, False) | terms
-
-
-def _middle_steps(factors: Factors) -> Iterator[int]:
-    steps = np.flatnonzero(~np.isnan(factors.knots))
-    for column in np.unique(factors.columns[steps]):
-        own = steps[factors.columns[steps] == column]
-        yield int(own[len(own) // 2])
 
 
 def _within(term: Term) -> Iterator[Term]:

@@ -133,13 +133,13 @@ def _curve(curve: DoseResponse) -> dict[str, object]:
 
 
 def _moments(found: Diagnosis, n_rows: int = 200) -> dict[str, pd.DataFrame]:
-    """Two digits of the spread are enough to read, and too few to work out a single cell."""
+    """A few digits are enough to read, and too few to work out a single cell."""
     assert found.moments is not None
     shown = found.moments[found.moments.index.isin(most_imbalanced(found.balance, n_rows).index)]
     tables = {}
     for when in ("before", "after"):
         means, spreads = (shown[when].xs(part, axis=1, level=1) for part in ("mean", "sd"))
-        cells = np.vectorize(lambda m, s: f"{rounded(m, s)} ({rounded(s, s)})", [object])
+        cells = np.vectorize(lambda m, s: f"{rounded(m, s / 3)} ({rounded(s, s / 3)})", [object])
         table = pd.DataFrame(cells(means, spreads), shown.index, means.columns)
         tables[when] = table.rename(index=short_name, columns=short_name)
     return tables

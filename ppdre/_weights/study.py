@@ -23,12 +23,16 @@ from .single_columns import level_name
 MAX_NUMERIC_ARMS = 10
 
 
-def shared_doses(doses: Floats, at_most: int = 5) -> Floats:
-    """Return the doses, such as 0, that far more rows have than have the others."""
+def shared_doses(doses: Floats) -> Floats:
+    """Return the doses that far more rows have than have the others.
+
+    It takes fewer rows at 0 or at an end of the range. A heap elsewhere is mostly rounding.
+    """
     values, counts = np.unique(doses, return_counts=True)
-    leading = np.argsort(-counts, kind="stable")[: min(at_most, max(len(values) - 2, 0))]
-    least = max(15, len(doses) / 25, 3 * np.median(counts))
-    return np.sort(values[leading[counts[leading] >= least]])
+    special = np.isin(values, [0, values[0], values[-1]])
+    shared = counts >= np.where(special, 0.02, 0.15) * len(doses)
+    shared &= counts >= max(10, 2 * np.median(counts))
+    return values[shared & (np.sum(~shared) > 1)]
 
 
 @dataclass(frozen=True)

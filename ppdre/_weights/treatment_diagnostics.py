@@ -1,26 +1,22 @@
 """Whether weights make a treatment independent of the covariates."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from .._core.samples import Sample
 from .._core.types import Floats, Table
 from .._tables.encoding.problems import quoted
 from ..interface import MIN_ROWS
-from .coverage import Coverage, Scores
 from .diagnosis import (
     Diagnosis,
     balance_table,
     largest_weights,
     poor_balance,
     uneven_weights,
-    worst,
 )
-from .findings import Fault, Finding, advised, gathering, warn
+from .findings import advised, gathering, warn
 from .fitting import column_limit
 from .inputs import check_row_count
 from .measures import (
@@ -32,9 +28,8 @@ from .measures import (
 )
 from .sample_diagnostics import given_weights
 from .study import Study
+from .treatment_overlap import NO_OVERLAP, arm_coverages, dose_coverage, unseen_arms, unseen_doses
 
-N_TREES = 30
-NO_OVERLAP = 0.9
 REMEDY = (
     "Keep to the rows that could have had any of the treatments, and leave out covariates that "
     "only restate the treatment, but never a confounder."
@@ -111,11 +106,11 @@ def examine_study(study: Study, weights: Floats, *, forest: bool = True) -> Diag
     even_size, tail = effective_sample_size(sample.weights, sample.groups), pareto_shape(weights)
     gaps = treatment_gaps(study, sample.weights), treatment_gaps(study, weights)
     if study.arms is None:
-        whole = _dose_coverage(study, forest)
+        whole = dose_coverage(study, forest)
         balance = balance_table(names, *gaps, np.zeros(len(names)))
         uncovered, arms, measure = whole.uncovered, None, "correlation with the treatment"
         messages = [
-            *_unseen_doses(whole),
+            *unseen_doses(whole),
             *uneven_weights(f"{len(sample):,} rows", size, even_size, weights),
             *poor_balance(
                 balance["after"],
@@ -125,7 +120,7 @@ def examine_study(study: Study, weights: Floats, *, forest: bool = True) -> Diag
             ),
         ]
     else:
-        coverages = _arm_coverages(study, weights, forest)
+        coverages = arm_coverages(study, weights, forest)
         outside = study.shown.largest(np.max([c.outside for c in coverages], axis=0))
         balance = balance_table(names, *gaps, outside)
         uncovered, arms = max(c.uncovered for c in coverages), _arm_sizes(study, weights)
@@ -139,7 +134,7 @@ def examine_study(study: Study, weights: Floats, *, forest: bool = True) -> Diag
         rows = f"{arms['rows'].iloc[sizes.argmin()]:,} rows given {quoted(sizes.idxmin())}"
         apart = "the arms' means apart, by this many standard deviations, in"
         messages = [
-            *_unseen_arms(study, coverages),
+            *unseen_arms(study, coverages),
             *uneven_weights(rows, sizes.min(), smallest, weights),
             *poor_balance(balance["after"], noise, study.shown.plain(sample.rows), apart),
         ]
@@ -166,54 +161,3 @@ def _arm_sizes(study: Study, weights: Floats) -> pd.DataFrame:
     columns = {"rows": np.sum(study.members, axis=1), "effective_sample_size": sizes}
     columns["design_effect"] = [design_effect(weights[arm]) for arm in study.members]
     return pd.DataFrame(columns, index=pd.Index(study.arm_names, name="treatment"))
-
-
-def _arm_coverages(study: Study, weights: Floats, forest: bool) -> list[Coverage]:
-    """How well each arm covers the weighted rows of the others."""
-    weighted = replace(study.sample, weights=weights + 1e-300)
-    pairs = [(weighted.take(arm), weighted.take(~arm)) for arm in study.members]
-    scores: list[Scores | None] = [None] * len(pairs)
-    if forest and len(pairs) == 2:
-        first = Scores.measure(*pairs[0], N_TREES)
-        scores = [first, first.swapped()]
-    elif forest:
-        scores = [Scores.measure(*pair, N_TREES) for pair in pairs]
-    return [Coverage.measure(*pair, own) for pair, own in zip(pairs, scores, strict=True)]
-
-
-def _dose_coverage(study: Study, forest: bool) -> Coverage:
-    """How well the rows cover every pairing of a dose with covariates."""
-    pair = study.permuted(np.random.default_rng(0))
-    assert pair.joint.groups is not None
-    # Apart, so that no row stands on both sides with the same covariates.
-    half = pair.joint.groups % 2 == 0
-    seen, every = (
-        Sample(part.rows, part.weights, study.sample.groups).take(rows)
-        for part, rows in ((pair.joint, half), (pair.product, ~half))
-    )
-    return Coverage.measure(seen, every, Scores.measure(seen, every, N_TREES) if forest else None)
-
-
-def _unseen_doses(coverage: Coverage) -> Iterator[Finding]:
-    if coverage.lacking:
-        yield Finding(
-            Fault.UNCOVERED,
-            f"Poor overlap: about {coverage.lacking:.0%} of the pairings of a dose with a row are "
-            f"unlike any that was observed, and no weights can stand in for them.",
-        )
-
-
-def _unseen_arms(study: Study, coverages: list[Coverage]) -> Iterator[Finding]:
-    arm = int(np.argmax([coverage.lacking for coverage in coverages]))
-    if share := coverages[arm].lacking:
-        alarming = np.max([c.outside * c.alarming for c in coverages], axis=0)
-        outside = pd.Series(study.shown.largest(alarming), index=study.shown.names)
-        columns = worst(outside[outside > 0], ".0%")
-        verdict = "No" if share > NO_OVERLAP else "Poor"
-        where = f" One arm has values that another never reaches in {columns}."
-        yield Finding(
-            Fault.UNCOVERED,
-            f"{verdict} overlap: about {share:.0%} of the other rows are "
-            f"unlike almost every row given {quoted(study.arm_names[arm])}, and no weights can "
-            f"stand in for them.{where * bool(columns)}",
-        )
