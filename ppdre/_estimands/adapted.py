@@ -1,0 +1,211 @@
+"""A learner for the target, weighted only as far as that helps."""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, is_classifier
+from sklearn.utils import Tags, _safe_indexing, get_tags
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_consistent_length, check_is_fitted
+
+from .._core.checks import check_groups, check_weights, make_generator
+from .._core.samples import Sample
+from .._core.types import Floats, Seed, Table
+from .._inference.folds import fold_numbers
+from .._weights.findings import gathering, warn
+from .._weights.importance import importance_weights
+from .learners import Learner, default_losses
+from .target_loss import TargetLosses
+
+
+def _delegated(name: str) -> Any:
+    """Return the fitted learner's method, which exists only if the learner has it."""
+
+    def method(self: "ShiftAdapted", X: Table, **options: Any) -> Any:
+        check_is_fitted(self)
+        return getattr(self.estimator_, name)(X, **options)
+
+    method.__name__, method.__doc__ = name, f"Call `{name}` of the fitted learner."
+    return available_if(lambda s: hasattr(getattr(s, "estimator_", s.estimator), name))(method)
+
+
+class ShiftAdapted(MetaEstimatorMixin, BaseEstimator):
+    """Train a regressor or a classifier for a target population that has no labels.
+
+    Importance weights help a learner that is too simple for the data, and add noise to any other.
+    This tries them to the powers 0, ½ and 1 in five folds, and keeps to 0, the plain fit, unless
+    another power clearly lowers the estimated loss on the target. That takes 16 fits.
+
+    Parameters
+    ----------
+    estimator : scikit-learn regressor or classifier
+        It is copied. In a Pipeline, the last step gets the weights. A learner that takes no
+        `sample_weight` gets rows that are resampled by weight.
+    random_state : int or numpy.random.Generator, optional
+        Seeds the weights and the folds, and the learner unless it has a seed of its own.
+    loss : callable, optional
+        `loss(fitted, X, y)` returns a loss of at least 0 for each row. The default is the squared
+        error, the Brier score from 0 to 1, or the error rate if there is no `predict_proba`.
+
+    Attributes
+    ----------
+    estimator_ : estimator
+        The learner, fitted on all rows.
+    power_ : float
+        The power that was chosen: 0 for no importance weights, and 1 for the full ones.
+    weights_ : ndarray
+        The weights of that fit.
+    expected_loss_ : float
+        The mean loss that is expected on the target. `interval()` gives its limits.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import LinearRegression
+    >>> rng = np.random.default_rng(0)
+    >>> X, target = rng.normal(0, 1, (500, 1)), rng.normal(1, 0.5, (500, 1))
+    >>> line = ShiftAdapted(LinearRegression(), random_state=0)
+    >>> line.fit(X, X[:, 0] ** 2, target=target).power_
+    1.0
+    """
+
+    __metadata_request__fit = {"target": True}  # noqa: RUF012
+
+    def __init__(
+        self,
+        estimator: BaseEstimator,
+        random_state: Seed = None,
+        *,
+        loss: Callable[[Any, Any, Any], ArrayLike] | None = None,
+    ) -> None:
+        self.estimator = estimator
+        self.random_state = random_state
+        self.loss = loss
+
+    def fit(
+        self,
+        X: Table,
+        y: ArrayLike,
+        *,
+        target: Table,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """Choose the power, and fit the learner with it.
+
+        Parameters
+        ----------
+        X, y : array or DataFrame
+            The labelled rows. Identifiers and free text reach the learner, but not the weights.
+        target : array or DataFrame
+            Unlabelled rows with the columns of `X`, like those on which the model will be used.
+        sample_weight : array, optional
+            Design weights of `X`, which apply at every power.
+        groups : array, optional
+            A label for each row of `X`. Rows with one label stay in one fold.
+        """
+        rng = make_generator(self.random_state)
+        learner = Learner.of(self.estimator, rng)
+        outcomes, source = _labelled(X, y, target, sample_weight, groups)
+        pair = None
+        if source.groups is not None:
+            pair = source.groups, -1 - np.arange(np.shape(target)[0])
+        with gathering() as found:
+            full = importance_weights(
+                X,
+                target,
+                source_weight=source.weights,
+                groups=pair,
+                missing="indicator",
+                identifiers="drop",
+                random_state=rng,
+            )
+        warn(found)
+        powers = pd.Index([0, 0.5, 1], name="power")
+        candidates = [source.weights ** (1 - power) * full**power for power in powers]
+        classifies = is_classifier(self.estimator)
+        classes = pd.factorize(outcomes)[0] if classifies and outcomes.ndim == 1 else None
+        folds = fold_numbers(source, 5, rng, classes)
+        losses = np.empty((len(powers), len(outcomes)))
+        for fold in np.unique(folds):
+            kept, held = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
+            training, unseen = _safe_indexing(X, kept), _safe_indexing(X, held)
+            for own, weights in zip(losses, candidates, strict=True):
+                scaled = _scaled(weights[kept], source.weights[kept])
+                model = learner.fit(training, outcomes[kept], scaled)
+                own[held] = self._row_losses(model, unseen, outcomes[held])
+        bounded = classifies and self.loss is None
+        judged = TargetLosses(losses, full, source.groups, np.shape(target)[0], bounded)
+        best = judged.best()
+        weights = _scaled(candidates[best], source.weights)
+        self.estimator_ = learner.fit(X, outcomes, weights)
+        self._powers, self._judged = powers, judged
+        self.power_, self.weights_ = float(powers[best]), weights
+        self.expected_loss_ = float(self.to_frame()["estimate"].iloc[best])
+        return self
+
+    def to_frame(self, level: float = 0.95) -> pd.DataFrame:
+        """Return each power's expected loss on the target, its limits, and which was `chosen`."""
+        check_is_fitted(self)
+        table = self._judged.to_frame(level).set_axis(self._powers)
+        return table.assign(chosen=self._powers == self.power_)
+
+    def interval(self, level: float = 0.95) -> tuple[float, float]:
+        """Return the limits of the mean loss on the target's rows."""
+        chosen = self.to_frame(level).loc[self.power_]
+        return float(chosen["low"]), float(chosen["high"])
+
+    predict = _delegated("predict")
+    predict_proba = _delegated("predict_proba")
+    predict_log_proba = _delegated("predict_log_proba")
+    decision_function = _delegated("decision_function")
+
+    def score(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return the fitted learner's own score on these rows."""
+        check_is_fitted(self)
+        options = {} if sample_weight is None else {"sample_weight": sample_weight}
+        return self.estimator_.score(X, y, **options)
+
+    classes_ = property(lambda self: self.estimator_.classes_)
+    n_features_in_ = property(lambda self: self.estimator_.n_features_in_)
+    feature_names_in_ = property(lambda self: self.estimator_.feature_names_in_)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags, own = super().__sklearn_tags__(), get_tags(self.estimator)
+        tags.estimator_type, tags.target_tags = own.estimator_type, own.target_tags
+        tags.classifier_tags, tags.regressor_tags = own.classifier_tags, own.regressor_tags
+        tags.input_tags.allow_nan = own.input_tags.allow_nan
+        return tags
+
+    def _row_losses(self, model: BaseEstimator, X: Table, y: NDArray[Any]) -> Floats:
+        losses = np.asarray((self.loss or default_losses)(model, X, y), dtype=float)
+        if losses.shape != (len(y),) or not (np.isfinite(losses) & (losses >= 0)).all():
+            raise ValueError("The loss must be a finite number of at least 0 for each row.")
+        return losses
+
+
+def _labelled(
+    X: Table, y: ArrayLike, target: Table, weights: ArrayLike | None, groups: ArrayLike | None
+) -> tuple[NDArray[Any], Sample]:
+    """Return the outcomes, and their design weights and group numbers."""
+    if hasattr(target, "columns") and not hasattr(X, "columns"):
+        raise ValueError(
+            "target has named columns and X has none, so X may have been transformed without it. "
+            "Wrap a whole Pipeline, not its last step, and give both tables in one form."
+        )
+    outcomes = np.asarray(y)
+    if not outcomes.ndim or pd.isna(outcomes).any():
+        raise ValueError("y must hold an outcome for every row of X, with none missing.")
+    check_consistent_length(X, outcomes, groups)
+    if outcomes.shape[1:] == (1,):
+        outcomes = outcomes[:, 0]
+    numbers = None if groups is None else check_groups((groups, []), len(outcomes), 0)[0]
+    design = check_weights("sample_weight", weights, len(outcomes))
+    return outcomes, Sample(np.empty((len(outcomes), 0)), design, numbers)
+
+
+def _scaled(weights: Floats, like: Floats) -> Floats:
+    """Keep the total weight, against which a learner's penalty is set."""
+    return weights * (like.sum() / weights.sum())
