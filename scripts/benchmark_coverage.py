@@ -25,10 +25,8 @@ NAMES = [case.__name__ for case in CASES]
 
 def run(case, n_rows, number):
     """Return, for each kind of interval, how many held and how many there were."""
-    population, rng = (
-        PROBLEMS[number % len(PROBLEMS)].population(),
-        np.random.default_rng(6000 + number),
-    )
+    population = PROBLEMS[number % len(PROBLEMS)].population()
+    rng = np.random.default_rng([number, n_rows, *case.__name__.encode()])
     found = pd.DataFrame(case(population, n_rows, rng), columns=["kind", "held"])
     return found.groupby("kind", sort=False)["held"].agg(["sum", "size"]).itertuples()
 
