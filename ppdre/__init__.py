@@ -19,6 +19,7 @@ _MODULE_OF = {
     "OverlapWarning": "._tables.encoding",
     "PPDRE": "._estimators.published",
     "Sensitivity": "._estimands.sensitivity",
+    "ShiftAdapted": "._estimands.adapted",
     "TwoSampleResult": "._information.two_sample",
     "calibration_weights": "._weights.calibration",
     "compare": "._compare.comparison",
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
     from ._compare.comparison import Comparison as Comparison
     from ._compare.comparison import compare as compare
     from ._compare.outcome import OutcomeChange as OutcomeChange
+    from ._estimands.adapted import ShiftAdapted as ShiftAdapted
     from ._estimands.contrasts import Effect as Effect
     from ._estimands.curve import DoseResponse as DoseResponse
     from ._estimands.dose import dose_response as dose_response

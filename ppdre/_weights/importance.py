@@ -78,6 +78,8 @@ def importance_weights(
     --------
     diagnose : Whether the weights can be trusted.
     target_mean : A weighted mean with a standard error.
+    ShiftAdapted : To train a model for the target. As `sample_weight`, these weights can make a
+        flexible model worse, and it weights only as far as that helps.
 
     Examples
     --------
