@@ -30,7 +30,7 @@ def with_published(run: Run, folder: Path) -> tuple[Run, list[str]]:
     remarks = []
     if apart:
         names = listed(sorted(apart))
-        remarks.append(f"Left out the published records of {names}: the task has another revision.")
+        remarks.append(f"Left out {names}: the published records are of another revision.")
     _check_settings(run.records, theirs)
     timed = yaml.safe_load((files("ppdre.configs") / "config.yaml").read_bytes())["timed_tasks"]
     if any(record.task in timed for record in theirs):
@@ -40,7 +40,11 @@ def with_published(run: Run, folder: Path) -> tuple[Run, list[str]]:
         raise SweepError(" ".join(["No published record can stand beside this run.", *remarks]))
 
     changed = _changed_methods(run.records, by_cell)
-    ours = [_as_yours(record) if record.method in changed else record for record in run.records]
+    ours = [
+        _as_yours(record) if record.method in changed else record
+        for record in run.records
+        if record.task not in apart  # with no rivals there, it would only skew the ranks
+    ]
     merged = {record.cell: record for record in ours} | by_cell
     settings = {draw[:2] for draw in draws if draw[0] not in {*timed, *apart}}
     if n_alone := len(settings - {cell[:2] for cell in by_cell}):

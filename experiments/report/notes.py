@@ -9,7 +9,7 @@ from ..sweep.revisions import stale_parts
 from .decisions import MIN_EFFECT
 from .effects import LEVEL, MIN_SEEDS
 from .layout import UNWEIGHTED, grouped
-from .wording import WIN_SIGN, listed
+from .wording import WIN_SIGN
 
 RANKS = (
     "Ranks are by the mean of the task's leading metric over the seeds that all methods ran, "
@@ -61,7 +61,7 @@ def stale(records: list[Record]) -> Iterator[str]:
         for part in stale_parts(record)
     }
     if names:
-        yield f"Stale, since the code now gives other numbers: {listed(names.values())}."
+        yield f"Stale, since the code now gives other numbers: {'; '.join(names.values())}."
 
 
 def profiles(records: list[Record]) -> Iterator[str]:

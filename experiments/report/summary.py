@@ -43,7 +43,7 @@ def summarize(run: Run, report: Report, folder: Path, own: Sequence[Record] = ()
     return "\n\n".join("\n".join(lines) for lines in parts if lines)
 
 
-def _leaderboard(report: Report, marked: list[str], stale: set[str], size: int = 30) -> list[str]:
+def _leaderboard(report: Report, marked: list[str], stale: set[str], size: int = 28) -> list[str]:
     """Show at most `size` rows: the marked ones, and the best of the others."""
     results, boards = report.results, report.boards
     methods = list(dict.fromkeys(method for board in boards for method in board.ranks))

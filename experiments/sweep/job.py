@@ -3,23 +3,19 @@
 A worker has imported what its cells need, and never fits, so it is always safe to fork.
 """
 
-import json
-import math
 import os
 import pickle
 import signal
 import sys
 import time
-import traceback
 import uuid
 import warnings
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock, Timeout
 from joblib.externals.loky import reusable_executor
@@ -30,17 +26,15 @@ from threadpoolctl import threadpool_limits
 from ppdre.files import described
 
 from . import fitting
+from .attempt import attempt
 from .cells import Cell
 from .isolation import exit_with, run_isolated
 from .options import Options
-from .provenance import commit, machine, versions, without_folders, without_folders_in
+from .provenance import commit, machine, versions
 from .record import Record, SweepError, now
 from .revisions import revisions_of, stale_parts
 from .sources import code_of
 from .store import read_file, record_path, write_lines
-
-MAX_WARNINGS = 10
-MAX_MESSAGE = 500
 
 
 @dataclass(frozen=True)
@@ -144,7 +138,7 @@ def _run(cell: Cell, batch: Batch) -> Record:
     _check_unchanged(cell)
     limits = batch.options.limits
     ending = run_isolated(
-        partial(_attempt, cell),
+        partial(attempt, cell),
         seconds=limits["time_limit_minutes"] * 60,
         memory_bytes=limits["memory_limit_gb"] * 2**30,
     )
@@ -191,44 +185,3 @@ def _import_quietly(modules: list[str]) -> None:
             _tried.add(module)
             with suppress(Exception), warnings.catch_warnings(action="ignore"):
                 import_module(module)
-
-
-def _attempt(cell: Cell) -> dict[str, Any]:
-    """In the forked process: return the record's fields, and the modules that the fit loaded."""
-    loaded = set(sys.modules)
-    _hold_threads(cell.blank.threads)
-    with warnings.catch_warnings(record=True, action="default") as caught:
-        try:
-            result = _score(cell)
-        except BaseException as error:
-            result = {
-                "status": "failed",
-                "reason": _one_line(type(error), error),
-                "traceback": without_folders_in(traceback.format_exc(limit=-8))[-8 * MAX_MESSAGE :],
-            }
-    messages = dict.fromkeys(_one_line(each.category, each.message) for each in caught or ())
-    imported = [module for module in sys.modules if module not in loaded]
-    return result | {"warnings": list(messages)[:MAX_WARNINGS], "imported": imported}
-
-
-def _score(cell: Cell) -> dict[str, Any]:
-    outcome = fitting.fit_and_score(cell.sampler, cell.estimator, cell.blank.seed, cell.warm_up)
-    result = json.loads(json.dumps(asdict(outcome), default=_as_plain))
-    for name, value in result["metrics"].items():
-        if math.isnan(value):
-            raise FloatingPointError(f"The metric {name} is NaN.")
-    return result | {"chosen": without_folders(result["chosen"])}
-
-
-def _hold_threads(threads: int) -> None:
-    os.environ["LOKY_MAX_CPU_COUNT"] = str(threads)  # LightGBM's and joblib's "all cores"
-    if "torch" in sys.modules:
-        sys.modules["torch"].set_num_threads(threads)
-
-
-def _as_plain(value: Any) -> Any:
-    return value.tolist() if hasattr(value, "tolist") else str(value)
-
-
-def _one_line(kind: type, message: object) -> str:
-    return without_folders_in(" ".join(f"{kind.__name__}: {message}".split()))[:MAX_MESSAGE]

@@ -60,6 +60,11 @@ def test_a_changed_published_method_gets_a_row_of_its_own(own):
     assert (found["ulsif"], found["ulsif[yours]"]) == (0.5, own.metrics["mae"])
 
 
+def test_a_task_of_another_revision_is_left_out_on_both_sides():
+    records, _ = joined(cell("mine"), cell("mine", task="runtime", task_revision=2))
+    assert {record.task for record in records} == {"information"}
+
+
 def test_timings_are_left_out_and_a_stale_rival_stays():
     shipped()["method", "kliep"]["revision"] = 2
     records, remarks = joined(cell("mine"), cell("mine", task="runtime"))
@@ -76,7 +81,7 @@ def test_timings_are_left_out_and_a_stale_rival_stays():
         (cell("mine", data_checksum="other"), "another data_checksum"),
         (cell("mine", p=3), "none of this run's settings"),
         (cell("mine", task="runtime"), "No published record can stand"),
-        (cell("mine", task_revision=2), "information: the task has another revision"),
+        (cell("mine", task_revision=2), "information: the published records are of another"),
         (cell("unweighted", 1.1), "draws or scores differently"),
     ],
 )
