@@ -44,7 +44,7 @@ def on_config(config: MkDocsConfig) -> None:
     config.nav = [
         {"Overview": "README.md"},
         {"Results": "results/published/results.md"},
-        {"Manual": pages},
+        {"Manual": [*pages, *(page.name for page in ROOT.glob("CHANGELOG.md"))]},
         {"API reference": [f"reference/{name}.md" for name in public_modules()]},
     ]
 
