@@ -167,7 +167,7 @@ def studies():
         }
 
 
-def weigh_many_rows(balance, n_rows=1_000_000, d=50):
+def weigh_many_rows(balance, n_rows=200_000, d=50):
     rng = np.random.default_rng(SEEDS[0])
     source, target = rng.normal(size=(n_rows, d)), rng.normal(d**-0.5, size=(n_rows, d))
     weigh = partial(ppdre.importance_weights, source, target, balance=balance, random_state=0)

@@ -9,7 +9,7 @@ from scipy.linalg import block_diag
 from .._core.types import Floats, Integers
 from .engine import Mean, Outcomes
 from .enrichment import Residuals, with_interactions, with_varying_slopes
-from .regressors import Exposure, Regressors
+from .regressors import Block, Exposure, Regressors
 from .ridge import FLAT, Ridge
 
 N_FOLDS = 10
@@ -36,6 +36,16 @@ class Fit:
                 regressors = richer
                 ridge = Ridge.fit(regressors.design(exposure), outcomes, sample, folds)
         return cls(regressors, ridge, exposure)
+
+    @property
+    def optimism(self) -> float:
+        """By how much the residuals understate the noise, as the search saw every row.
+
+        Each term that it found counts as the logarithm of the rows, as in Schwarz's criterion.
+        """
+        n_terms = np.count_nonzero(self.regressors.blocks == Block.INTERACTION)
+        n_rows = np.count_nonzero(self.ridge.weights)
+        return float(np.sqrt(1 + n_terms * np.log(n_rows) / n_rows))
 
     def slopes(self, coefficients: Floats) -> Floats:
         """Return, for every row, the coefficient of 1 and of each modified shape.
@@ -75,7 +85,9 @@ class PooledRidge:
     def extrapolation(self, mean: Mean) -> tuple[Floats, Floats]:
         gaps = (mean.population - mean.weights).astype(np.float32) @ self.fit.regressors.matrix
         combination = self._at(mean.arm)[1:].T @ gaps
-        return self.fit.ridge.leverage(combination), self.fit.ridge.shrinkage(combination)
+        ridge, optimism = self.fit.ridge, self.fit.optimism
+        leverage = optimism * (mean.weights + ridge.leverage(combination)) - mean.weights
+        return leverage, ridge.shrinkage(combination)
 
     def _at(self, arm: int) -> Floats:
         """Return the matrix that takes [1, features] to the design's row in that arm."""

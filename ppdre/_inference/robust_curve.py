@@ -72,7 +72,7 @@ class RowCurves:
         # through its residual, and by being one of the rows that are averaged over.
         own = np.eye(len(ridge.coefficients), n_shapes) @ to_heights.T
         deviations = fit.slopes(ridge.coefficients) @ to_heights.T[: 1 + n_modified]
-        influence = ridge.leverage(own) * residuals[:, None]
+        influence = fit.optimism * ridge.leverage(own) * residuals[:, None]
         influence += deviations * sample.weights[:, None] / len(sample)
         totals, bias = group_totals(influence, sample.groups), ridge.shrinkage(own)
         values = ridge.coefficients @ own
