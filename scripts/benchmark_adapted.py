@@ -1,7 +1,7 @@
 """Measure ShiftAdapted on real tables, beside no weights and the default importance weights.
 
-Its rule was designed with ridge and kernel ridge regression on Abalone, Cancer Mortality and
-Computer Activity, on seeds from 100. The seeds here start at 0. The tables need `make data`.
+Its rule was designed with ridge and kernel ridge regression on the regression tables other than
+Billboard, and on other seeds. The tables need `make data`.
 """
 
 import warnings
@@ -72,7 +72,8 @@ def measured(name: str, learner, shift: str, n_rows: int, n_seeds: int, tables=N
     """Losses are means over the seeds, as multiples of the mean loss without weights."""
     for table, source in (tables or {table: {"table": table} for table in TABLES}).items():
         task = SHIFTS[shift](n_rows=n_rows, **source)
-        draws = pd.DataFrame(one_draw(learner, task.draw(seed), seed) for seed in range(n_seeds))
+        seeds = range(200, 200 + n_seeds)
+        draws = pd.DataFrame(one_draw(learner, task.draw(seed), seed) for seed in seeds)
         yield {
             "learner": name,
             "shift": shift,
@@ -95,7 +96,7 @@ def ridge() -> Part:
 
 
 def kernel_ridge() -> Part:
-    yield from measured("kernel ridge", Table3Learner(), "strong", 500, 10)
+    yield from measured("kernel ridge", Table3Learner(), "strong", 500, 8)
 
 
 def flexible() -> Part:

@@ -36,8 +36,9 @@ class ShiftAdapted(MetaEstimatorMixin, BaseEstimator):
     """Train a regressor or a classifier for a target population that has no labels.
 
     Importance weights help a learner that is too simple for the data, and add noise to any other.
-    This tries them to the powers 0, ½ and 1 in five folds, and keeps to 0, the plain fit, unless
-    another power clearly lowers the estimated loss on the target. That takes 16 fits.
+    This tries them to the powers 0, ½ and 1 in five folds, and takes the highest that clearly
+    lowers the estimated loss on the target. If none does, the fit is the plain one. That takes
+    16 fits.
 
     Parameters
     ----------

@@ -25,16 +25,19 @@ class TargetLosses:
     n_target: int
     bounded: bool
 
-    def best(self, evidence: float = 2.5) -> int:
-        """Leave the first candidate only for a lower loss, by `evidence` standard errors.
+    def best(self, evidence: float = 2.0) -> int:
+        """Return the last candidate that beats the first by `evidence` standard errors, or else 0.
 
-        The evidence comes from the signed square roots of the rows' gains. On the gains themselves,
-        one outlier can hide a fivefold improvement, and one heavy row can fake one.
+        One outlier can hide a fivefold gain, so the signed square roots of the rows' gains count as
+        evidence too. They would not do alone, as they miss a gain that lies in the largest losses.
         """
+
+        def helps(gains: Floats) -> bool:
+            plain, roots = self._mean(gains), self._mean(np.sign(gains) * np.sqrt(np.abs(gains)))
+            return plain.value > 0 and any(m.value > evidence * m.error for m in (plain, roots))
+
         gains = self.losses[0] - self.losses
-        roots = [self._mean(np.sign(gain) * np.sqrt(np.abs(gain))) for gain in gains]
-        clear = [root.value if root.value > evidence * root.error else 0 for root in roots]
-        return int(np.argmax(np.where(gains @ self.weights > 0, clear, 0)))
+        return max((number for number, own in enumerate(gains) if helps(own)), default=0)
 
     def to_frame(self, level: float) -> pd.DataFrame:
         rows = [self._estimate(losses, tail_of(level)) for losses in self.losses]

@@ -174,6 +174,25 @@ def test_a_loss_of_ones_own():
     assert model.expected_loss_ == pytest.approx(0.3 * np.sqrt(2 / np.pi), rel=0.15)
 
 
+@pytest.mark.parametrize(
+    ("usual", "rare", "n_rare", "helps"),
+    [(1, -100, 1, True), (-0.1, 10, 20, True), (1, -1000, 1, False), (0, 100, 1, False)],
+)
+def test_what_counts_as_a_gain(usual, rare, n_rare, helps):
+    gains = np.full(400, float(usual))
+    gains[np.argsort(abs(X[:, 0] - 0.5))[:n_rare]] = rare
+
+    def loss(fitted, rows, numbers):
+        return 1000 - fitted.weighted_ * gains[numbers]
+
+    class Telling(DummyRegressor):
+        def fit(self, X, y, sample_weight=None):
+            self.weighted_ = sample_weight is not None
+            return self
+
+    assert adapted(Telling(), np.arange(400), loss).power_ == helps
+
+
 def test_poor_overlap_is_warned_of_at_the_callers_line():
     with pytest.warns(ppdre.OverlapWarning) as caught:
         ShiftAdapted(DecisionTreeRegressor(), 0).fit(X, CURVED, target=TARGET + 3)
