@@ -116,8 +116,11 @@ def rejections(runs):
 def power() -> Part:
     for name, shift, size, n_rows in SHIFTS:
         rng, data = np.random.default_rng(1), load(name)
-        n_runs = 50 if n_rows < 1000 else 20
-        runs = [pvalues(*shift(data, size, n_rows, rng), rng, run < 20) for run in range(n_runs)]
+        n_runs = 40 if n_rows < 1000 else 12
+        runs = [
+            pvalues(*shift(data, size, n_rows, rng), rng, run < n_runs // 4)
+            for run in range(n_runs)
+        ]
         row = {"set": name, "columns": data.rows.shape[1], "shift": shift.__name__, "size": size}
         yield row | {"rows": n_rows} | rejections(runs)
 
@@ -141,19 +144,19 @@ def unshifted(data, design, rng, n_rows=60):
     return first, second, {}
 
 
-def level(n_runs: int = 120) -> Part:
+def level(n_runs: int = 100) -> Part:
     data = load("banking_minilm")
     for design in ("plain", "unequal sizes", "copies", "groups", "design weights"):
         rng, runs = np.random.default_rng(1), []
         for run in range(n_runs):
             first, second, options = unshifted(data, design, rng)
-            runs.append(pvalues(first, second, rng, run < n_runs // 5, **options))
+            runs.append(pvalues(first, second, rng, run < n_runs // 10, **options))
         yield {"design": design} | rejections(runs)
 
 
 def ridges(seeds=range(1000, 1025)) -> Part:
     """What sharing the level costs. Both tests have the same split and the same fitted ratio."""
-    for d, n_rows in ((30, 500), (30, 1000)):
+    for d, n_rows in ((30, 800),):
         runs = []
         for seed in seeds:
             problem = HiddenRidges(d=d, n_rows=n_rows, n_evaluation=1).draw(seed)

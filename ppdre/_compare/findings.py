@@ -79,8 +79,8 @@ class Findings:
         found = review_importance(modelled, fitted)
         columns = under_owners(shift.ranked, {name: own.owner for name, own in compared.items()})
         sentences = list(verdict(columns, pvalue, auc, shift.joint.auc_error, shift.copies))
-        moved = {*columns.index[columns["role"] != STEADY], *[ALL_COLUMNS] * (pvalue <= LEVEL)}
-        shifted = {name: own for name, own in shift.projections.items() if name in moved}
+        moved = dict(columns["role"] != STEADY) | {ALL_COLUMNS: pvalue <= LEVEL}
+        shifted = {name: own for name, own in shift.projections.items() if moved[name]}
         levels, missing = one_sided_levels(shift.decoded, pool), missing_shares(shift.decoded, pool)
         shown = shown_levels(levels, compared)
         changes = change_warnings(shown[~shown["column"].isin(apart)], missing)

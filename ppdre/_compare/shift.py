@@ -72,7 +72,7 @@ class Shift:
             merged=merged,
             joint=joint,
             projections=projections,
-            pvalue=max(pvalue, SMALLEST_PVALUE),
+            pvalue=float(max(pvalue, SMALLEST_PVALUE)),
         )
 
     @property

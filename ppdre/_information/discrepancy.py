@@ -48,7 +48,9 @@ def blocks(encoder: TableEncoder, even_width: int = 80, most: float = 9) -> list
     if claim > 0.05:
         claims[None] = claim
     total = len(places) + sum(claims.values())
-    return [Block(owner, np.array(places[owner]), own / total) for owner, own in claims.items()]
+    return [
+        Block(owner, np.array(places[owner]), float(own / total)) for owner, own in claims.items()
+    ]
 
 
 def draws_needed(share: float, n_permutations: int) -> int:

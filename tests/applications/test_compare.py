@@ -264,3 +264,11 @@ def test_copies_are_a_shift_only_if_their_share_changed(compare, rng, n_copied, 
     assert set(found.columns["role"]) == {"steady"}
     assert (found.pvalue < 0.05) == (found.auc > 0.65) == (not in_source)
     assert found.verdict[-1].startswith("The share of copied rows") == (not in_source)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_vectors_that_did_not_move_have_no_typical_rows(compare, seed):
+    tables = ({"text": rows} for rows in np.random.default_rng(seed).normal(size=(2, 30, 8)))
+    found = compare(*tables)
+    assert found.typical_rows.empty
+    assert found.to_dict()["differ"] is False
