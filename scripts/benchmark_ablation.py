@@ -28,6 +28,7 @@ PLANTED = {
     "hidden ridges": (tasks.HiddenRidges, {"d": 10}),
     "mean shift": (tasks.MeanShift, {"d": 50}),
     "far shift, skewed": (SkewedShift, {"d": 2, "distance": 3.0}),
+    "line in 4 of 30 columns": (SparseShift, {"logit": lambda x: 0.6 * x[:, :4].sum(1), "d": 30}),
     "wave in 1 of 40 columns": (SparseShift, {"logit": wave, "d": 40}),
     "wave in 4 of 20 columns": (SparseShift, {"logit": oblique_wave, "d": 20}),
     "product of 2 of 40 columns": (SparseShift, {"logit": product, "d": 40}),

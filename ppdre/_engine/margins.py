@@ -59,7 +59,8 @@ def _at_levels(counts: Integers, levels: Floats) -> Integers:
 def midranks(values: Floats, counts: Integers, *, n_nodes: int = 65) -> tuple[Floats, Floats]:
     """Return nodes that are evenly spread in normal scores, and their ranks from 0 to 1.
 
-    A model stores its nodes, so each is the mean of five rows, and never one row's own value.
+    A model stores its nodes, so none is one row's own value: each is the mean of five rows, or an
+    end that has been rounded outwards.
     """
     n_rows = counts.sum()
     reach = -ndtri(0.5 / n_rows)
@@ -70,8 +71,10 @@ def midranks(values: Floats, counts: Integers, *, n_nodes: int = 65) -> tuple[Fl
     middles = (stops[chosen] - counts[chosen] / 2).clip(2.5, n_rows - 2.5)
     five = values[np.searchsorted(stops, middles[:, None] + np.arange(-2, 3))]
     means = five[:, 2] + np.sum((five - five[:, 2:3]) / 5, axis=1)  # exact where all are equal
-    nodes, first = np.unique(means, return_index=True)
-    return nodes, middles[first] / n_rows
+    ends = rounded_outward(values[0], values[-1])
+    ends = np.where(counts[[0, -1]] < 5, ends, values[[0, -1]])
+    nodes, first = np.unique(np.append(means, ends), return_index=True)
+    return nodes, np.append(middles, stops[[0, -1]] - counts[[0, -1]] / 2)[first] / n_rows
 
 
 def fences(ordered: Floats, *, tail: float = 0.005, span: float = 1.5) -> Floats:

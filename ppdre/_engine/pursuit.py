@@ -7,7 +7,7 @@ import numpy as np
 
 from .model import Model
 from .newton import refit
-from .simplify import relocate, restandardized, retransform, sparsify
+from .simplify import restandardized, retransform, sparsify
 from .term import Proposal, Scope, Term
 from .terms import KINDS
 
@@ -71,7 +71,7 @@ class Pursuit:
             refereed = step >= settings.referee_step and not self.lags(model)
             if self.referee and refereed and hope > self.referee(model):
                 return model
-        return refit(relocate(model), settings.final_effort) if model.terms else model
+        return refit(model, settings.final_effort) if model.terms else model
 
     def lags(self, model: Model) -> bool:
         """Whether the model is so far from the `bar` that nothing more need be tried."""
@@ -85,7 +85,7 @@ class Pursuit:
             if trial.cost > model.loss - settings.min_gain + slack * bool(model.terms):
                 continue
             joined = replace(model, intercept=model.intercept + trial.intercept)
-            joined = relocate(joined.with_terms(model.terms + trial.terms))
+            joined = joined.with_terms(model.terms + trial.terms)
             grown = refit(joined, settings.growth_effort)
             if grown.cost < model.cost - settings.min_gain:
                 return grown
@@ -115,4 +115,4 @@ def _fit_alone(model: Model, proposal: Proposal) -> Model:
     promising = model.loss - trial.loss > settings.promise * trial.posteriors[0].complexity
     if promising and proposal.turns:
         trial = refit(restandardized(trial), settings.growth_effort)
-    return relocate(trial)
+    return trial

@@ -30,7 +30,6 @@ class Settings:
     categories: bool = True  # hold a wide category as one column, with a constant for each level
     # Switches: what improves a model.
     blur: bool = True  # penalise a steep curve along an uncertain direction
-    relocate: bool = True  # move the thresholds of rules
     sparsify: bool = True  # drop idle columns from a term
     retransform: bool = True  # try the other transforms of the columns
     # Switches: two samples.

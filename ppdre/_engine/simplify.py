@@ -27,16 +27,6 @@ def restandardized(model: Model) -> Model:
     return model.with_terms([t.restandardized(model.data, model.transform) for t in model.terms])
 
 
-def relocate(model: Model) -> Model:
-    """Let each term in turn improve what Newton steps cannot move."""
-    if not model.settings.relocate:
-        return model
-    terms, predictions = list(model.terms), model.predictions
-    for index, term in enumerate(terms):
-        terms[index], predictions = term.relocated(model.data, predictions)
-    return model if tuple(terms) == model.terms else replace(model, terms=tuple(terms))
-
-
 def sparsify(model: Model) -> Model:
     """Take out of each term the columns that it does better without."""
     for index in range(len(model.terms)):

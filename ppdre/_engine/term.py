@@ -110,10 +110,6 @@ class Term(ABC):
 
     # Refinement.
 
-    def relocated(self, data: Data, predictions: Floats) -> tuple[Self, Floats]:
-        """Improve what has no derivative. Return the term, and the model's predictions with it."""
-        return self, predictions
-
     def restandardized(self, data: Data, transform: str) -> Self:
         """Return nearly the same function, with any inner scale measured afresh."""
         return self

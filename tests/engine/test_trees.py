@@ -99,7 +99,7 @@ def test_without_openmp_the_fit_has_no_trees_and_says_why(model, monkeypatch, tm
     (tmp_path / "lightgbm.py").write_text("raise OSError('libgomp.so.1: cannot open')")
     monkeypatch.delitem(sys.modules, "lightgbm")
     monkeypatch.syspath_prepend(tmp_path)
-    table, chosen, _ = shops(0, 600)
+    table, chosen, _ = shops(0, 2000)
     with pytest.warns(UserWarning, match="without boosted trees.*brew install libomp"):
         plain = LogisticPPDRE(random_state=0).fit(table[chosen], table[~chosen])
     assert plain.best_params_["n_trees"] == 0 < plain.divergence_

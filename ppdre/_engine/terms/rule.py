@@ -1,7 +1,7 @@
 """A step, or a product of steps, found from histograms of the residuals."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import log
 from typing import NamedTuple, Self
 
@@ -51,19 +51,6 @@ class Rule(Term):
 
     def jacobian(self, data: Data, transform: str, rows: slice) -> list[Floats]:
         return [inside(data, self.cuts, rows)[None]]
-
-    def relocated(self, data: Data, predictions: Floats) -> tuple[Self, Floats]:
-        """Move each cut to its best position, with the height and the other cuts held."""
-        height, cuts = float(self.coefficients[0]), list(self.cuts)
-        without = predictions - height * inside(data, self.cuts)
-        rise = data.loss.by_row(without + height) - data.loss.by_row(without)
-        for number, cut in enumerate(cuts):
-            others = inside(data, (*cuts[:number], *cuts[number + 1 :]))
-            below = _histograms(data.bins[[cut.column]], rise * others)[0].cumsum()
-            below = below[: len(data.margins.cuts[cut.column])]
-            cuts[number] = cut._replace(position=int(np.argmin(-below if cut.above else below)))
-        moved = self if tuple(cuts) == self.cuts else replace(self, cuts=tuple(cuts))
-        return moved, without + height * inside(data, moved.cuts)
 
     def search_cost(self, data: Data) -> float:
         return sum(cut_cost(data, cut.column) for cut in self.cuts)

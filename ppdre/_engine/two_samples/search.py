@@ -13,7 +13,6 @@ from ..model import Model
 from ..newton import refit
 from ..pursuit import Pursuit
 from ..settings import Settings
-from ..simplify import relocate
 from ..term import Scope
 from .gaussian import GaussianStart, gaussian_start
 from .pool import Pool
@@ -85,7 +84,7 @@ def _carried(model: Model, base: Model) -> Model:
     if not model.terms:
         return base
     base = replace(base, transform=model.transform, intercept=model.intercept)
-    return refit(relocate(base.with_terms(model.terms)), base.settings.carry_effort)
+    return refit(base.with_terms(model.terms), base.settings.carry_effort)
 
 
 def _refined(solution: Solution, pool: Pool, n_folds: int, rng: np.random.Generator) -> Solution:
