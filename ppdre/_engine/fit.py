@@ -103,9 +103,12 @@ def _wide(samples: SamplePair, layout: Layout, search: Search) -> Found:
 
     def searched(summary: Summary, *, normal: bool) -> Found:
         # The regression takes the place of what is slow on many columns, or unsafe on few rows.
-        lean = replace(search, settings=replace(settings, gaussian_start=normal, ellipses=False))
+        stages = settings.search_rows if summary is whole else settings.search_rows[:1]
+        lean = replace(settings, gaussian_start=normal, ellipses=False, search_rows=stages)
         bar = rival_loss if settings.kernel else np.inf
-        solution = lean.run(summary.samples, summary.margins, bar, weights)
+        solution = replace(search, settings=lean).run(
+            summary.samples, summary.margins, bar, weights
+        )
         if solution.normal and summary is whole:  # two normals account for every column
             return Found(solution, summary)
         return Found(solution, summary, regression, mix(regression, solution, rng))
@@ -114,7 +117,7 @@ def _wide(samples: SamplePair, layout: Layout, search: Search) -> Found:
     normal = settings.gaussian_start and columns_look_normal(summary.samples, settings)
     whole = summary.whole()
     found = searched(summary, normal=normal)
-    n_rows, n_columns = regression.rows.shape
+    n_rows, n_columns = len(weights), samples.n_columns
     if not 2 * n_columns <= n_rows <= settings.whole_search_size / n_columns**2:
         return found
     assert found.mixture

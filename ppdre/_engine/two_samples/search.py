@@ -60,7 +60,7 @@ class Search:
             if pool is whole or pursuit.lags(solution.model):
                 break
         wanted = settings.trees and not pursuit.lags(solution.model)
-        wanted = wanted and trees.would_help(solution.model)
+        wanted = wanted and trees.would_help(solution.model) and trees.rival_loss < bar
         if pool is not whole:
             self.on_step("all rows")
             solution, trees = _refined(solution, whole, self.n_folds, rng), Trees(whole, rng)

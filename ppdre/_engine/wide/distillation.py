@@ -27,7 +27,10 @@ class Student(NamedTuple):
 def distil(
     teacher: KernelSum, rows: Floats, rng: np.random.Generator, *, rows_per_wave: int = 4
 ) -> tuple[Student, Floats]:
-    """Return the waves, and the mean square of the teacher's slope along each column."""
+    """Return the waves, and the mean square of the teacher's slope along each column.
+
+    The `rows` are in random order.
+    """
     n_rows = len(rows)
     points = _between(rows, int(np.clip(4 * n_rows, 3000, 30_000)), rng)
     targets, bell = teacher.at(points), bells(-squared_lengths(points))
@@ -41,7 +44,7 @@ def distil(
 
     n_waves = int(min(n_rows / rows_per_wave, 4 * n_rows**0.5, 320))
     frequencies = _mixtures(gradients - slope, points[:512], n_waves, rng)
-    n_steps = int(np.clip(14 * n_rows**0.5, 200, 4000))
+    n_steps = int(max(14 * n_rows**0.5, 200))
     phases = _train(points, bell / bell.mean(), rest.astype(np.float32), frequencies, n_steps, rng)
 
     waves = bell[:, None] * np.cos(points @ frequencies.T + phases)
@@ -53,20 +56,17 @@ def distil(
 
 def _between(rows: Floats, n_points: int, rng: np.random.Generator, *, near: int = 16) -> Floats:
     """Return points that stand in for new rows: each on the line from a row to a neighbour."""
-    some = rows[rng.permutation(len(rows))[:2000]]
-    own = rng.permutation(len(rows))[:n_points]
+    some = rows[:2000]
+    batches = (closeness(rows[part], some) for part in gen_batches(len(rows), 1024))
     nearest = np.vstack(
-        [
-            np.argpartition(closeness(rows[own[part]], some), -near, axis=1)[:, -near:]
-            for part in gen_batches(len(own), 1024)
-        ]
+        [np.argpartition(each, -near, axis=1)[:, -near:].copy() for each in batches]
     )
     points = np.empty((n_points, rows.shape[1]), np.float32)
     for part in gen_batches(n_points, 256):
-        turn = np.arange(part.start, part.stop) % len(own)
+        turn = np.arange(part.start, part.stop) % len(rows)
         share = rng.uniform(-0.05, 1.05, (len(turn), 1)).astype(np.float32)
         neighbours = some[nearest[turn, rng.integers(near, size=len(turn))]]
-        points[part] = neighbours + share * (rows[own[turn]] - neighbours)
+        points[part] = neighbours + share * (rows[turn] - neighbours)
     return points
 
 

@@ -8,6 +8,7 @@ from scipy.linalg import blas, cho_solve, cholesky, lapack
 from sklearn.utils import gen_batches
 
 from ..._core.types import Floats, Integers
+from .units import ScaledRows
 
 
 def squared_lengths(rows: Floats) -> Floats:
@@ -99,7 +100,7 @@ class NystromRidge:
     """
 
     def __init__(
-        self, rows: Floats, centres: Floats, penalty: float, weights: Floats, held: Integers
+        self, rows: ScaledRows, centres: Floats, penalty: float, weights: Floats, held: Integers
     ) -> None:
         self.rows, self.centres, self.held = rows, centres, held
         self._weights = weights.astype(np.float32)

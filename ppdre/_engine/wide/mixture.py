@@ -85,7 +85,7 @@ def misses_products(
     All products together, those along the two extreme directions, or the strongest single one must
     stand out by so many standard `errors`.
     """
-    rows = regression.rows
+    rows = regression.rows[:]
     part = np.full(len(mixture.rows), True)
     if 2 * len(mixture.rows) > len(rows):  # leave most rows to learn on
         part = np.concatenate(regression.samples.fold_numbers(3, rng))[mixture.rows] == 0

@@ -1,5 +1,6 @@
 """The kernel regression of one pair of samples, from its tuning to the waves that replace it."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -14,13 +15,14 @@ from ..waves import Waves
 from .distillation import distil
 from .kernel import ExactRidge, KernelSum, NystromRidge, bells, closeness
 from .tuning import tune
-from .units import Units
+from .units import ScaledRows, Units
 
 
 class Regression:
     """Both samples' `rows` in turn, in the metric where the kernel is exp(−|x − x′|²).
 
-    It is exact up to `exact_rows`, and works through `n_centres` of the rows beyond that.
+    It is exact up to `exact_rows`, and works through some of the rows beyond that: 3000, or as few
+    as 2000 where there are so many rows that the time matters more.
     """
 
     def __init__(
@@ -30,11 +32,10 @@ class Regression:
         *,
         tuning_rows: int = 1000,
         exact_rows: int = 5000,
-        n_centres: int = 3000,
     ) -> None:
         blocks, weights = [sample.rows for sample in samples], effective_weights(samples)
         self.samples, self.units, self._rng = samples, Units.measure(blocks, samples.vectors), rng
-        self.rows = rows = self.units.apply(blocks)
+        rows = ScaledRows(blocks, self.units)
         self.loss = LogisticLoss(np.repeat([1, 0], list(map(len, blocks))), weights)
         groups = None if samples.groups is None else np.concatenate(samples.groups)
 
@@ -42,14 +43,16 @@ class Regression:
         own = None if groups is None else groups[some]
         kernel = tune(rows[some], self.loss.take(some), own, self.units.weightings())
         self.metric, weights = kernel.metric, weights / weights.mean()
-        rows *= kernel.metric
+        self.rows = rows = replace(rows, metric=kernel.metric)
         self.ridge: ExactRidge | NystromRidge
         if len(rows) <= exact_rows:
-            gram = bells(closeness(rows, rows))
-            self.ridge = ExactRidge(rows, gram, kernel.penalty, weights, groups)
+            whole = rows[:]
+            gram = bells(closeness(whole, whole))
+            self.ridge = ExactRidge(whole, gram, kernel.penalty, weights, groups)
         else:
             folds = np.concatenate(samples.fold_numbers(max(5, len(rows) // 10_000), rng))
             held, others = np.flatnonzero(folds == 0), np.flatnonzero(folds)
+            n_centres = int(np.clip((5e11 / len(rows)) ** 0.5, 2000, 3000))
             centres = rows[others[balanced_rows(self.loss.label[others], n_centres, rng)]]
             self.ridge = NystromRidge(rows, centres, kernel.penalty, weights, held)
 
@@ -64,9 +67,10 @@ class Regression:
 
     def waves(self, fitted: KernelSum, intercept: float) -> Waves:
         """Return `fitted` + `intercept` as a term of the encoded columns."""
-        student, steepness = distil(fitted, self.rows, self._rng)
+        some = self.rows[self._rng.permutation(len(self.rows))[:30_000]]
+        student, steepness = distil(fitted, some, self._rng)
         units, scale = self.units, self.units.scale * self.metric
-        gains = steepness * self.rows[:: 1 + len(self.rows) // 2000].var(axis=0)
+        gains = steepness * some[:2000].var(axis=0)
         student = student._replace(intercept=student.intercept + intercept)
         return Waves(units.low, units.high, units.centre, scale, *student, gains)
 

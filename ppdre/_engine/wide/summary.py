@@ -56,7 +56,7 @@ class Summary:
         seed = int(rng.integers(2**30))
         _, lengths, axes = randomized_svd(some, count, n_iter=3, random_state=seed)
         varying = lengths >= 1e-4 * lengths[0]
-        loadings = np.zeros((varying.sum(), rows.shape[1]), np.float32)
+        loadings = np.zeros((varying.sum(), len(regression.metric)), np.float32)
         # They keep their relative sizes, so that the search takes a weak one to matter little.
         loadings[:, dense] = axes[varying] / np.sqrt(np.mean(lengths**2) / len(some) + 1e-30)
         return cls(regression, layout, kept, loadings)
@@ -68,7 +68,9 @@ class Summary:
     @cached_property
     def samples(self) -> SamplePair:
         samples = self.regression.samples
-        components = np.split(self.regression.rows @ self.loadings.T, [len(samples.numerator)])
+        scaled = self.regression.rows
+        batches = [scaled[part] @ self.loadings.T for part in gen_batches(len(scaled), 8192)]
+        components = np.split(np.vstack(batches), [len(samples.numerator)])
         summarised = []
         for sample, own in zip(samples, components, strict=True):
             parts = [sample.rows[:, self.kept], own, *self.layout.codes(sample.rows)]

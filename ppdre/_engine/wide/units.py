@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from sklearn.utils import gen_batches
 
 from ..._core.types import Floats, Integers
 from ..curve import TabulatedCurve
@@ -48,15 +47,6 @@ class Units:
     def scale(self) -> Floats:
         return np.divide(1, self.spread, np.zeros_like(self.spread), where=self.spread > 0)
 
-    def apply(self, blocks: Sequence[Floats]) -> Floats:
-        """Return the rows of all blocks in these units, as one float32 matrix."""
-        scaled = np.empty((sum(map(len, blocks)), len(self.low)), np.float32)
-        outputs = np.split(scaled, np.cumsum([len(block) for block in blocks[:-1]]))
-        for block, output in zip(blocks, outputs, strict=True):
-            for part in gen_batches(len(block), 256):
-                output[part] = (block[part].clip(self.low, self.high) - self.centre) * self.scale
-        return scaled
-
     def curves(self, columns: Integers) -> tuple[TabulatedCurve, ...]:
         ends = np.array([self.low, self.high])
         heights = (ends - self.centre) * self.scale
@@ -71,3 +61,29 @@ class Units:
         """
         own = self.sizes**-0.5 if self.sizes.max() > 1 else self.spread / (self.spread.max() or 1)
         return [(own**power).astype(np.float32) for power in (1, 0.5, 0)]
+
+
+@dataclass(frozen=True)
+class ScaledRows:
+    """Two blocks of rows in turn, in `units` times `metric`.
+
+    Rows are scaled as they are asked for, so that a large table is never copied whole.
+    """
+
+    blocks: Sequence[Floats]
+    units: Units
+    metric: Floats | float = 1.0
+
+    def __len__(self) -> int:
+        return sum(map(len, self.blocks))
+
+    def __getitem__(self, index: Integers | slice) -> Floats:
+        units, positions = self.units, np.arange(len(self))[index]
+        scale, n_first = units.scale * self.metric, len(self.blocks[0])
+        scaled = np.empty((len(positions), len(scale)), np.float32)
+        for block, start in zip(self.blocks, (0, n_first), strict=True):
+            places = np.flatnonzero((start <= positions) & (positions < start + len(block)))
+            for part in np.array_split(places, 1 + len(places) * len(scale) // 50_000):
+                rows = block[positions[part] - start].clip(units.low, units.high)
+                scaled[part] = (rows - units.centre) * scale
+        return scaled
