@@ -57,6 +57,7 @@ def adjusted_curve(
         rows = RowCurves.fit(basis, doses, values, Regressors.of(study.features(rng), sample), rng)
     if warp is None:
         return basis, rows.mean_curve(basis.design(doses), sample, fitted.weights), fitted
+    rows = rows.recalibrated(values, basis.design(doses), sample)
     return basis, RobustQuantiles(rows, basis, doses, values, sample, fitted.weights), fitted
 
 

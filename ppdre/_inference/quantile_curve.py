@@ -11,7 +11,7 @@ from .._core.samples import Sample
 from .._core.types import Floats
 from .._weights.measures import effective_sample_size
 from .dose_basis import DoseBasis
-from .robust_curve import Heights, RowCurves
+from .robust_curve import Heights, RowCurves, smoother
 
 
 @dataclass(frozen=True)
@@ -134,4 +134,8 @@ class RobustQuantiles:
         if model.shapes is not None:  # a shrunk correction leaves the errors of the first steps
             at_nodes = np.interp(self.basis.points, self._grid, sparsity)
             covariance += first_doubt + level * (1 - level) / size * np.outer(at_nodes, at_nodes)
+            # The distance from the median is known no better than a spread of the rows nearby.
+            offsets = np.interp(self.basis.points, self._grid, base - self._quantile(0.5))
+            through = smoother(self._design, self.weights) * offsets
+            covariance += through.T @ through / 2
         return Corrected(moved + bias, covariance, model.average.freedom, self._grid, base)
