@@ -17,7 +17,6 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.utils.validation import has_fit_parameter
 
 import ppdre
-from ppdre._estimands.adapted import ShiftAdapted
 from ppdre.experiments.tasks import CovariateShift, MisspecifiedShift
 from ppdre.experiments.tasks.catalogue import NATURAL_TABLES, TABLES, locate
 from ppdre.experiments.tasks.kernel_ridge import TunedKernelRidge
@@ -50,7 +49,7 @@ def one_draw(learner, split, seed: int) -> dict[str, float]:
 
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", ppdre.OverlapWarning)
-        model = ShiftAdapted(learner, random_state=seed).fit(X, y, target=split.test)
+        model = ppdre.ShiftAdapted(learner, random_state=seed).fit(X, y, target=split.test)
         plain = np.nan
         if has_fit_parameter(learner, "sample_weight"):
             weights = ppdre.importance_weights(X, split.test, random_state=seed)
@@ -72,7 +71,7 @@ def measured(name: str, learner, shift: str, n_rows: int, n_seeds: int, tables=N
     """Losses are means over the seeds, as multiples of the mean loss without weights."""
     for table, source in (tables or {table: {"table": table} for table in TABLES}).items():
         task = SHIFTS[shift](n_rows=n_rows, **source)
-        seeds = range(200, 200 + n_seeds)
+        seeds = range(300, 300 + n_seeds)
         draws = pd.DataFrame(one_draw(learner, task.draw(seed), seed) for seed in seeds)
         yield {
             "learner": name,
@@ -96,7 +95,7 @@ def ridge() -> Part:
 
 
 def kernel_ridge() -> Part:
-    yield from measured("kernel ridge", Table3Learner(), "strong", 500, 8)
+    yield from measured("kernel ridge", Table3Learner(), "strong", 500, 5)
 
 
 def flexible() -> Part:

@@ -15,6 +15,7 @@ from .._core.checks import check_groups, check_weights, make_generator
 from .._core.samples import Sample
 from .._core.types import Floats, Seed, Table
 from .._inference.folds import fold_numbers
+from .._tables.encoding.frames import as_grid
 from .._weights.findings import gathering, warn
 from .._weights.importance import importance_weights
 from .learners import Learner, default_losses
@@ -110,9 +111,8 @@ class ShiftAdapted(MetaEstimatorMixin, BaseEstimator):
         rng = make_generator(self.random_state)
         learner = Learner.of(self.estimator, rng)
         outcomes, source = _labelled(X, y, target, sample_weight, groups)
-        pair = None
-        if source.groups is not None:
-            pair = source.groups, -1 - np.arange(np.shape(target)[0])
+        n_target = len(as_grid(target, "target"))
+        pair = None if source.groups is None else (source.groups, -1 - np.arange(n_target))
         with gathering() as found:
             full = importance_weights(
                 X,
@@ -138,7 +138,7 @@ class ShiftAdapted(MetaEstimatorMixin, BaseEstimator):
                 model = learner.fit(training, outcomes[kept], scaled)
                 own[held] = self._row_losses(model, unseen, outcomes[held])
         bounded = classifies and self.loss is None
-        judged = TargetLosses(losses, full, source.groups, np.shape(target)[0], bounded)
+        judged = TargetLosses(losses, full, source.groups, n_target, bounded)
         best = judged.best()
         weights = _scaled(candidates[best], source.weights)
         self.estimator_ = learner.fit(X, outcomes, weights)

@@ -25,16 +25,19 @@ class TargetLosses:
     n_target: int
     bounded: bool
 
-    def best(self, evidence: float = 2.0) -> int:
+    def best(self, evidence: float = 2.0, few_rows: float = 25) -> int:
         """Return the last candidate that beats the first by `evidence` standard errors, or else 0.
 
         One outlier can hide a fivefold gain, so the signed square roots of the rows' gains count as
         evidence too. They would not do alone, as they miss a gain that lies in the largest losses.
+        The bar is twice as high at an effective size of `few_rows`: so few rows say little of the
+        target, however well they agree.
         """
+        bar = evidence * (1 + few_rows / effective_sample_size(self.weights, self.groups))
 
         def helps(gains: Floats) -> bool:
             plain, roots = self._mean(gains), self._mean(np.sign(gains) * np.sqrt(np.abs(gains)))
-            return plain.value > 0 and any(m.value > evidence * m.error for m in (plain, roots))
+            return plain.value > 0 and any(m.value > bar * m.error for m in (plain, roots))
 
         gains = self.losses[0] - self.losses
         return max((number for number, own in enumerate(gains) if helps(own)), default=0)

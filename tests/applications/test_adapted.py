@@ -19,8 +19,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVR
 from sklearn.tree import DecisionTreeRegressor, ExtraTreeRegressor
 
-import ppdre
-from ppdre._estimands.adapted import ShiftAdapted
+from ppdre import OverlapWarning, ShiftAdapted
 
 rng = np.random.default_rng(0)
 X, TARGET = rng.normal(0, 1, (400, 1)), rng.normal(1, 0.5, (300, 1))
@@ -194,7 +193,7 @@ def test_what_counts_as_a_gain(usual, rare, n_rare, helps):
 
 
 def test_poor_overlap_is_warned_of_at_the_callers_line():
-    with pytest.warns(ppdre.OverlapWarning) as caught:
+    with pytest.warns(OverlapWarning) as caught:
         ShiftAdapted(DecisionTreeRegressor(), 0).fit(X, CURVED, target=TARGET + 3)
     assert {each.filename for each in caught} == {__file__}
 
