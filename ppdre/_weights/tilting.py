@@ -135,7 +135,8 @@ class Tilting:
             hessian += scaled.T @ scaled
         hessian /= len(weights)
         # Redundant features make it singular, and rounding must not then make it indefinite.
-        rounding = 10 * np.finfo(self.features.dtype).eps * np.linalg.norm(hessian, np.inf)
+        precision = max(10 * float(np.finfo(self.features.dtype).eps), 1e-11)
+        rounding = precision * np.linalg.norm(hessian, np.inf)
         hessian[np.diag_indices_from(hessian)] += max(float(rounding), 1e-300)
         return hessian
 
