@@ -90,18 +90,18 @@ def measured(name: str, learner, shift: str, n_rows: int, n_seeds: int, tables=N
 
 
 def ridge() -> Part:
-    yield from measured("ridge", Ridge(), "along the outcome", 2000, 10)
-    yield from measured("ridge", Ridge(), "strong", 500, 10)
+    yield from measured("ridge", Ridge(), "along the outcome", 2000, 4)
+    yield from measured("ridge", Ridge(), "strong", 500, 4)
 
 
 def kernel_ridge() -> Part:
-    yield from measured("kernel ridge", Table3Learner(), "strong", 500, 5)
+    yield from measured("kernel ridge", Table3Learner(), "strong", 500, 2)
 
 
 def flexible() -> Part:
     trees = HistGradientBoostingRegressor(max_iter=30, learning_rate=0.2, max_bins=63)
-    yield from measured("boosted trees", trees, "along the outcome", 500, 5)
-    yield from measured("nearest neighbours", KNeighborsRegressor(), "along the outcome", 500, 5)
+    yield from measured("boosted trees", trees, "along the outcome", 500, 2)
+    yield from measured("nearest neighbours", KNeighborsRegressor(), "along the outcome", 500, 2)
 
 
 def classifiers() -> Part:
@@ -118,7 +118,7 @@ def classifiers() -> Part:
         "random forest": RandomForestClassifier(30, random_state=0),
     }
     for name, learner in learners.items():
-        yield from measured(name, learner, "along the outcome", 500, 5, tables)
+        yield from measured(name, learner, "along the outcome", 500, 2, tables)
 
 
 @click.command(help=__doc__)
