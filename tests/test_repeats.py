@@ -112,3 +112,8 @@ CALLS = {
 def test_each_call_treats_copies_as_groups(name):
     call, groups = CALLS[name]
     assert np.array_equal(call(), call(groups=groups))
+
+
+def test_copies_of_the_closest_two_measurements_are_found():
+    for rows in np.random.default_rng(0).normal(size=(100, 30, 4)):
+        assert grouped_rows(np.vstack([rows, *[rows[:2]] * 9])) == 20

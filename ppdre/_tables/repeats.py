@@ -182,6 +182,8 @@ def _closeness(columns: list[tuple[Floats, bool]]) -> Floats:
         pairs = np.flatnonzero(rest[order[1:]] == rest[order[:-1]])
         lower, upper = order[pairs], order[pairs + 1]
         near = 1.0 if is_label else _step(values) / (values[upper] - values[lower])
+        if len(columns) == 1 and not is_label and np.sum(np.asarray(near) > 0.99) == 1:
+            near = near / 4  # some two measurements are the closest, which shows no grid
         for rows in (lower, upper):
             closeness[rows] = np.maximum(closeness[rows], near)
     return closeness
