@@ -114,11 +114,15 @@ def _wide(samples: SamplePair, layout: Layout, search: Search) -> Found:
         return Found(solution, summary, regression, mix(regression, solution, rng))
 
     summary = Summary.choose(regression, layout, rng)
-    normal = settings.gaussian_start and columns_look_normal(summary.samples, settings)
+    n_rows, n_columns = len(weights), samples.n_columns
+    # On fewer rows most samples pass for normal, and the ratio of two normals is overconfident.
+    many_rows = n_rows >= 2 * n_columns
+    normal = (
+        settings.gaussian_start and many_rows and columns_look_normal(summary.samples, settings)
+    )
     whole = summary.whole()
     found = searched(summary, normal=normal)
-    n_rows, n_columns = len(weights), samples.n_columns
-    if not 2 * n_columns <= n_rows <= settings.whole_search_size / n_columns**2:
+    if not many_rows or n_rows * n_columns**2 > settings.whole_search_size:
         return found
     assert found.mixture
     missed = misses_products(regression, found.solution, found.mixture, rng)
