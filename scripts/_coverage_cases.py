@@ -128,7 +128,7 @@ def margins(population, n_rows, rng):
     some = slice(20_000)
     table = pd.DataFrame({"z": population.logit, "high": population.modifier > 1})[some]
     outcomes, source = population.outcomes[some], expit(-table["z"])
-    goals = {"z": np.average(table["z"], weights=1 - source), "high": {True: 0.5, False: 0.5}}
+    goals = {name: np.average(column, weights=1 - source) for name, column in table.items()}
     truth = np.average(
         outcomes, weights=ppdre.calibration_weights(table, goals, source_weight=source)
     )
