@@ -1,6 +1,6 @@
 id: balanced_weights
 label: Balanced weights
-revision: 1
+revision: 2
 estimator:
   _target_: ppdre.baselines.BalancedWeights
 profiles: {}

@@ -1,6 +1,6 @@
 id: logistic_ppdre
 label: LogisticPPDRE
-revision: 1
+revision: 2
 estimator:
   _target_: ppdre.LogisticPPDRE
 profiles: {}

@@ -1,6 +1,6 @@
 id: logistic_ppdre_no_trees
 label: LogisticPPDRE, no trees
-revision: 1
+revision: 2
 estimator:
   _target_: ppdre.LogisticPPDRE
   trees: false
