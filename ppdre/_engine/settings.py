@@ -184,7 +184,6 @@ class Settings:
     # Wide tables.
     searched_columns: int = 128  # with more, the search gets a summary of them,
     whole_search_size: float = 1.1e10  # unless that misses something and rows × columns² is less
-    probe_rows: int = 500  # on which a narrower table tries the kernel regression
     lagging_loss: float = 1.3  # times that regression's, past which the search is given up
 
     # The Gaussian start.
