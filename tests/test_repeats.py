@@ -1,6 +1,7 @@
 """Copies of a row count as one unit, and rows that repeat by chance do not."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -117,3 +118,40 @@ def test_each_call_treats_copies_as_groups(name):
 def test_copies_of_the_closest_two_measurements_are_found():
     for rows in np.random.default_rng(0).normal(size=(100, 30, 4)):
         assert grouped_rows(np.vstack([rows, *[rows[:2]] * 9])) == 20
+
+
+@pytest.mark.parametrize("n_copied", [0, 200, 500])
+def test_single_copies_in_a_coarse_table_are_found_together(n_copied):
+    rng = np.random.default_rng(0)
+    samples = [
+        np.column_stack([rng.normal(size=1000).round(3), np.eye(3)[rng.integers(3, size=1000)]])
+        for _ in range(2)
+    ]
+    first, second = (np.vstack([rows, rows[:n_copied]]) for rows in samples)
+    assert 1.8 * n_copied <= grouped_rows(first) <= 2.5 * n_copied
+    assert 3.4 * n_copied <= grouped_rows(first, second) <= 5 * n_copied
+
+
+@pytest.mark.parametrize("hot", [False, True])
+def test_many_functions_of_a_label_are_no_copy(hot):
+    rng = np.random.default_rng(0)
+    labels = rng.integers(60, size=2000)
+    codes = np.eye(60)[labels] if hot else labels
+    assert grouped_rows(np.column_stack([labels % 3, measurements(rng, 60)[labels], codes])) == 0
+
+
+def test_copies_in_a_daily_series_are_found():
+    days = np.column_stack([np.arange(300), measurements(np.random.default_rng(0), 300)])
+    assert grouped_rows(days.repeat(2, axis=0)) == 600
+
+
+@pytest.mark.parametrize("n_blank", [12, 60])
+def test_rows_with_every_cell_missing_are_a_change_in_missing_values(n_blank):
+    rng = np.random.default_rng(0)
+    source, target = (pd.DataFrame(measurements(rng, 300), columns=list("xyz")) for _ in range(2))
+    target[:n_blank] = np.nan
+    source.loc[:3, "x"] = np.nan
+    with pytest.warns(ppdre.OverlapWarning):
+        found = ppdre.compare(source, target, random_state=0)
+    assert "copies" not in str(found)
+    assert "missing" in str(found)

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from .._core.samples import Sample, SamplePair
 from .._core.types import Floats, Integers
+from .chance import beyond_chance
 
 _checked = ContextVar("checked", default=False)
 
@@ -74,7 +75,8 @@ class Copies:
         for rows, own, sizes in zip(samples, by_sample, counts, strict=True):
             if sizes.max() > 1:
                 present, firsts = np.unique(own, return_index=True)
-                unexplained[present] |= _beyond_chance(rows[firsts], sizes[present])
+                alone = len(samples) == 1
+                unexplained[present] |= beyond_chance(rows[firsts], sizes[present], alone)
         if len(samples) == 1:
             return cls(sets, counts, unexplained, np.zeros_like(unexplained))
         copied = _keep_to_their_sample(counts, unexplained)
@@ -103,30 +105,6 @@ def _hashes(rows: Floats, used: NDArray[np.bool_], cells: int = 100_000) -> NDAr
     return np.concatenate([(own ^ (own >> np.uint64(32))) @ factors for own in bits])
 
 
-def _beyond_chance(
-    distinct: Floats, sizes: Integers, false_share: float = 0.1, fewest: int = 20
-) -> NDArray[np.bool_]:
-    """Mark the `distinct` rows that occur too often for how close their neighbours are.
-
-    Under `fewest` rows are the values of a discrete law. `false_share` is the false discovery rate.
-    """
-    if len(distinct) < fewest:
-        return np.zeros(len(distinct), bool)
-    closeness = _closeness(_telling_columns(distinct))
-    typical = np.mean(closeness > 0.75) / 2  # a row has a neighbour on each side
-    chances = np.where(sizes > 1, np.maximum(closeness, typical) ** (sizes - 1.0) / 2, 1)
-    # Measurements pile up at zero and at their bounds.
-    bounds = distinct.min(axis=0), distinct.max(axis=0)
-    piled = (distinct == 0) | (distinct == bounds[0]) | (distinct == bounds[1])
-    if not piled.all():
-        chances[piled.all(axis=1)] = 1
-    ordered = np.sort(chances)
-    passing = ordered[ordered <= false_share * np.arange(1, len(ordered) + 1) / len(ordered)]
-    found = chances <= passing.max(initial=-1)
-    # A copied row may happen to have a neighbour, so the majority decides for each size.
-    return np.asarray(found | (np.bincount(sizes, found) > np.bincount(sizes) / 2)[sizes])
-
-
 def _keep_to_their_sample(counts: Integers, suspect: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """Mark the `suspect` sets, where sets as large mostly keep to one sample.
 
@@ -139,55 +117,3 @@ def _keep_to_their_sample(counts: Integers, suspect: NDArray[np.bool_]) -> NDArr
         for values in (in_both, 1 - np.sum(shares**sizes, axis=0))
     )
     return np.asarray(suspect & (seen < if_dealt / 2)[sizes])
-
-
-def _telling_columns(distinct: Floats, examined_rows: int = 2000) -> list[tuple[Floats, bool]]:
-    """Return enough columns to tell the rows apart, the finest first, and whether each is a label.
-
-    A column that follows from these would hide every neighbour.
-    """
-    columns: list[tuple[Floats, bool]] = []
-    for j, values in enumerate(distinct.T):
-        ones = values == 1
-        binary = bool((ones | (values == 0)).all())
-        if binary and columns and columns[-1][1] and not columns[-1][0][ones].any():
-            columns[-1][0][ones] = j + 1  # one-hot levels are one column
-        else:
-            columns.append((values.astype(float) if binary else values, binary))
-    stride = 1 + len(distinct) // examined_rows
-    columns.sort(
-        key=lambda c: 0 if c[1] else np.ptp(c[0]) / _step(c[0][::stride]),
-        reverse=len(columns) > 2,  # or they may be a label and a function of it
-    )
-    kept, cells = [], np.zeros(len(distinct), np.intp)
-    for values, is_label in columns:
-        finer = pd.factorize(cells * len(cells) + pd.factorize(values)[0])[0]
-        if finer.max() > cells.max():
-            kept.append((values, is_label))
-        if (cells := finer).max() + 1 == len(cells):
-            break
-    return kept
-
-
-def _closeness(columns: list[tuple[Floats, bool]]) -> Floats:
-    """For each row, 1 over the steps to the nearest row that differs in just one column."""
-    hashes = [
-        pd.util.hash_array(pd.factorize(values)[0] * len(columns) + j)
-        for j, (values, _) in enumerate(columns)
-    ]
-    whole, closeness = np.sum(hashes, axis=0), np.zeros(len(hashes[0]))
-    for (values, is_label), own in zip(columns, hashes, strict=True):
-        rest = whole - own
-        order = np.lexsort((values, rest))
-        pairs = np.flatnonzero(rest[order[1:]] == rest[order[:-1]])
-        lower, upper = order[pairs], order[pairs + 1]
-        near = 1.0 if is_label else _step(values) / (values[upper] - values[lower])
-        if len(columns) == 1 and not is_label and np.sum(np.asarray(near) > 0.99) == 1:
-            near = near / 4  # some two measurements are the closest, which shows no grid
-        for rows in (lower, upper):
-            closeness[rows] = np.maximum(closeness[rows], near)
-    return closeness
-
-
-def _step(values: Floats) -> float:
-    return float(np.diff(np.unique(values)).min(initial=np.inf))
