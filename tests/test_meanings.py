@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ppdre import OverlapWarning
+from ppdre import OverlapWarning, mutual_information
 from ppdre._tables.encoding import TableEncoder
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -45,11 +45,68 @@ def test_only_cycles_that_the_dates_can_show_are_added(step, n_dates, cycles):
     assert TableEncoder.fit(table, table).parts[0].cycles == cycles
 
 
-@pytest.mark.parametrize("name", ["store_id", "StoreID", "store no.", "region_code", "zip"])
+@pytest.mark.parametrize(
+    "name", ["store_id", "StoreID", "store no.", "region_code", "ZIP5", "Store #", "hhid"]
+)
 @pytest.mark.parametrize("dtype", [int, float, "Int64"])
 def test_a_key_with_few_values_is_a_label(name, dtype):
     stores = pd.Series([101, 102] * 20, dtype=dtype)
     assert list(encoded(stores, stores.astype(float), name)[0]) == [f"{name}=101", f"{name}=102"]
+
+
+def test_a_key_may_be_stored_as_text():
+    stores = np.arange(300) % 30
+    pd.testing.assert_frame_equal(*encoded(stores, stores.astype(str), "store_id"))
+    with pytest.raises(ValueError, match="identifier"):
+        encoded(*np.arange(600).astype(str).reshape(2, -1), "user_id")
+
+
+def test_a_key_with_many_values_is_a_label_if_both_samples_share_them():
+    stores = np.arange(900) % 150
+    assert encoded(stores, stores, "store_id", identifiers="drop")[0].shape[1] == 150
+    with pytest.raises(ValueError, match="identifier"):
+        encoded(stores, stores + 150, "store_id")
+
+
+@pytest.mark.parametrize("dtype", [int, float, "Int64"])
+def test_days_written_as_numbers_are_dates(dtype):
+    days = pd.Series(pd.date_range("2024-01-01", periods=400))
+    numbers = days.dt.strftime("%Y%m%d").astype(int).astype(dtype)
+    for rows in (*encoded(numbers, numbers), encoded(days, numbers)[1]):
+        pd.testing.assert_frame_equal(rows, encoded(days, days)[0])
+    assert list(encoded(numbers + 1, numbers + 1)[0]) == ["c"]
+
+
+def test_offsets_of_summer_and_winter_keep_the_local_weekday():
+    days = pd.date_range("2024-01-01", periods=365, tz="Europe/Berlin")
+    written = pd.Series([dt.datetime.fromisoformat(day.isoformat()) for day in days], dtype=object)
+    _, rows = encoded(written[:60], written)
+    np.testing.assert_array_equal(rows["c: Monday"], days.day_of_week == 0)
+
+
+@pytest.mark.parametrize(
+    ("form", "kind"), [("{} Aug 2024", "dates"), ("1h {}m", "durations"), ("{}.5 kg", "numbers")]
+)
+def test_quantities_in_words_are_no_labels(form, kind):
+    cells = [form.format(j) for j in range(1, 30)] * 5
+    with pytest.raises(ValueError, match=f"{kind} stored as text"):
+        encoded(cells, cells)
+
+
+@given(st.integers(4, 12), st.integers(-8, 0))
+def test_values_that_one_sample_printed_short_are_the_same(digits, power):
+    sevenths = (np.arange(500) % 9) / 7 * 10.0**power
+    pd.testing.assert_frame_equal(
+        *encoded(sevenths, sevenths.round(digits + 1 - power)), check_exact=True
+    )
+    first, second = encoded(sevenths, sevenths + 0.01 * 10.0**power)
+    assert (first < second).all(axis=None)
+
+
+def test_series_in_a_dict_must_describe_the_same_rows():
+    x = pd.Series(np.arange(50.0))
+    with pytest.raises(ValueError, match="different orders"):
+        mutual_information({"x": x[::-1]}, x)
 
 
 @pytest.mark.parametrize("name", ["NO", "children_no", "paid", "lines_of_code", "key", "store_id"])
@@ -99,6 +156,7 @@ def test_small_values_that_are_real_are_kept(decades, share_of_zeros, sentinel):
         ([True, False], ["Yes", "No"]),
         ([1.0, 0.0, np.nan], ["Y", "N", "NA"]),
         (["Yes", "No", "Unsure"], ["y", "n", "Unsure"]),
+        (["1.0", "0.0"], ["ja", "nein"]),
         (["a", None], ["a", ""]),
         (["a", "NULL"], ["a", "N/A"]),
         (["a", "NA", None], ["a", "NA", "-"]),

@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import json
 import re
 import shlex
 import subprocess
@@ -142,9 +143,18 @@ def test_design_weights_in_both_files_are_used_in_both():
 def test_a_key_that_many_rows_share_is_kept():
     shops = pd.DataFrame({"shop_id": np.arange(550) % 110}).to_csv(index=False)
     write(shops, shops)
-    assert refusal(WEIGHTS).endswith("--categories shop_id\n")
+    assert "shop_id (110)" in CliRunner().invoke(main, WEIGHTS).stdout
     result = CliRunner().invoke(main, [*WEIGHTS, "--numbers", "shop_id"])
     assert (result.exit_code, "categories" in result.stdout) == (0, False)
+
+
+def test_notes_quote_no_cell():
+    write(
+        text(0, age=[30, 41, ">117"], code=["1", "0098"]), text(1, age=[30, 41], code=["1", "0098"])
+    )
+    notes = str(json.loads(CliRunner().invoke(main, "compare a.csv b.csv --json").stdout)["notes"])
+    assert re.search("bounds.*leading zeros", notes)
+    assert not re.search("117|0098", notes)
 
 
 def test_a_name_that_the_encoding_cannot_hold_is_refused_before_the_fit():

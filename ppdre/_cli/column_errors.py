@@ -8,7 +8,6 @@ import pandas as pd
 from pandas.api.types import is_string_dtype
 
 from .._tables.encoding import problems
-from .._tables.encoding.limits import MAX_LEVELS
 from .._tables.encoding.recognition import FEW_LEVELS
 from .._tables.errors import InputError, Problems, flag
 
@@ -44,12 +43,6 @@ def _for_fitting(error: problems.ColumnError, frames: Sequence[pd.DataFrame]) ->
             whole = [name for name in names if frames[0][name].dtype.kind in "iuf"]
             measured = f" (or {_listing('numbers', whole)} for measurements)" * bool(whole)
             remedy = f"Pass {ignore} or --identifiers drop{measured}."
-            if shared := [name for name in whole if _many_share(frames, name)]:
-                labels = _listing("categories", shared)
-                remedy = (
-                    f"Pass {labels} for a label such as a shop, or {ignore} if it cannot matter."
-                )
-                return InputError(error.problem, remedy, {"categories": shared}, guess=True)
         case problems.MissingValuesError():
             remedy = f"{MISSING_MEANS} Pass --missing indicator."
             fix = {"missing": "indicator"}
@@ -65,13 +58,6 @@ def _for_fitting(error: problems.ColumnError, frames: Sequence[pd.DataFrame]) ->
     # A column that describes the rows may be one that the answer depends on.
     costly = "ignore" in fix and not isinstance(error, problems.IdentifierError)
     return InputError(error.problem, remedy, fix, guess=costly)
-
-
-def _many_share(frames: Sequence[pd.DataFrame], name: str, n_rows: int = 5) -> bool:
-    """Whether a key's values, most of them in every file, have `n_rows` each on average."""
-    values = [set(frame[name].dropna()) for frame in frames]
-    n_all, n_shared = len(set.union(*values)), len(set.intersection(*values))
-    return n_all <= min(MAX_LEVELS, sum(map(len, frames)) / n_rows, 2 * n_shared)
 
 
 def _for_predicting(error: problems.ColumnError) -> InputError:

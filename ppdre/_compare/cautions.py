@@ -20,7 +20,8 @@ def set_aside(names: list[str]) -> Iterator[Finding]:
             Fault.COLUMN,
             f"No overlap in {listed(names)}: the tables share almost no values there, and no "
             f"weights can make up for that. The weights and the other columns' results ignore "
-            f"{them}. If that is by design, as with the date of an export, leave {them} out.",
+            f"{them}. If the tables write the values in two ways or two units, convert one. If "
+            f"the difference is by design, as with the date of an export, leave {them} out.",
             separates=True,
         )
 

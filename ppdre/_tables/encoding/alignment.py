@@ -19,9 +19,10 @@ def check_same_rows(tables: Mapping[str, Table | ArrayLike | None]) -> None:
         counts = ", ".join(f"{role} has {length}" for role, length in lengths.items())
         raise ValueError(f"The numbers of rows differ: {counts}.")
     indexes = [
-        (role, table.index)
+        (role, part.index)
         for role, table in given.items()
-        if isinstance(table, pd.DataFrame | pd.Series)
+        for part in (table.values() if isinstance(table, Mapping) else [table])
+        if isinstance(part, pd.DataFrame | pd.Series)
     ]
     for role, index in indexes[1:]:
         first_role, first_index = indexes[0]

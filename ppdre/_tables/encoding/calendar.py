@@ -1,6 +1,7 @@
 """What a date says beside its place in time: its weekday, its season and its time of day."""
 
 import datetime as dt
+import zoneinfo
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -12,6 +13,7 @@ WEEKDAY = "weekday"
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 WAVES = ("sin", "cos", "sin 2", "cos 2")
 DAYS_IN_CYCLE = {WEEKDAY: 7.0, "season": 365.2425, "time of day": 1.0}
+FIRST_NUMBERED_DAY, LAST_NUMBERED_DAY = 1900_01_01, 2099_12_31
 
 
 def local_days(dates: pd.Series, zone: str) -> Floats:
@@ -27,6 +29,23 @@ def zone_of(dates: pd.Series) -> str:
         return ""
     name = getattr(zone, "key", None) or getattr(zone, "zone", None)
     return name or str(dt.timezone(dates.dropna().iloc[0].utcoffset()))
+
+
+def in_own_zone(moments: pd.Series, offsets: pd.Series) -> pd.Series:
+    """Give moments a zone whose clocks show what was written, with these `offsets` from UTC.
+
+    Summer time changes the offset. If no zone has them all, the most common offset serves.
+    """
+    known = pd.Series(offsets.to_numpy(), moments)[moments.notna().to_numpy()].sort_index()
+    changed = known != known.shift()
+    edges = known[changed | changed.shift(-1, fill_value=True)]
+    zones = map(zoneinfo.ZoneInfo, sorted(zoneinfo.available_timezones()))
+    fitting = (
+        zone
+        for zone in (zones if known.nunique() > 1 else ())
+        if all(moment.astimezone(zone).utcoffset() == own for moment, own in edges.items())
+    )
+    return moments.dt.tz_convert(next(fitting, dt.timezone(known.mode().iloc[0])))
 
 
 def cycles_in(days: Floats) -> list[str]:

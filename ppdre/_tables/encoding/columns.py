@@ -10,7 +10,7 @@ from ..._core.types import Floats
 from .calendar import calendar_columns, calendar_names, cycles_in, local_days, zone_of
 from .levels import LevelColumn
 from .overlap import warn_if_missing_in_one
-from .precision import rounded, shared_bits, shared_decimals
+from .precision import printed_decimals, rounded, shared_bits, shared_decimals, thinned
 from .problems import LEAVE_OUT, counted, quoted, warn_of_overlap
 from .values import DATES, NOTHING, NUMBERS, ZONED_DATES, Values
 from .vectors import VectorColumn
@@ -39,8 +39,11 @@ class QuantityColumn:
     @classmethod
     def of_numbers(cls, name: str, dtypes: Sequence[Any], samples: Sequence[Floats]) -> Self:
         bits = shared_bits(dtypes, samples)
-        whole = all(dtype.kind in "biu" for dtype in dtypes)
-        return cls(name, bits=bits, decimals=None if whole else shared_decimals(samples, bits))
+        if all(dtype.kind in "biu" for dtype in dtypes):
+            return cls(name, bits=bits)
+        decimals = shared_decimals(samples, bits)
+        clean = [rounded(thinned(sample), bits, decimals) for sample in samples]
+        return cls(name, bits=bits, decimals=printed_decimals(clean) or decimals)
 
     @classmethod
     def fit(cls, pair: Sequence[Values], kind: str, may_miss: bool, min_rows: int = 1) -> Self:
@@ -50,7 +53,8 @@ class QuantityColumn:
             part = cls.of_numbers(part.name, [v.dtype for v in pair], [v.floats() for v in pair])
         elif kind in (DATES, ZONED_DATES):
             dated = [values.series for values in pair if values.kind != NOTHING]
-            zone = zone_of(dated[0])
+            zones = list(map(zone_of, dated))  # a place's zone knows of summer time, so it wins
+            zone = next((name for name in zones if not name.startswith("UTC")), zones[0])
             days = np.concatenate([local_days(dates, zone) for dates in dated])
             # A near origin keeps the precision of nanoseconds. A round one is nobody's date.
             year = np.datetime64(int(np.nanmedian(days)), "D").astype("M8[Y]")
@@ -70,6 +74,7 @@ class QuantityColumn:
 
     def write(self, values: Values, out: Floats) -> None:
         """Fill `out`, which starts at zero."""
+        values = values.as_days() if self.kind == DATES else values
         if values.kind not in (self.kind, NOTHING):
             raise values.changed_from(self.kind)
         numbers = self._numbers(values)

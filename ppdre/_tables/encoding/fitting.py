@@ -7,14 +7,15 @@ import pandas as pd
 
 from ..errors import Problems
 from .blocks import outlines
+from .calendar import FIRST_NUMBERED_DAY, LAST_NUMBERED_DAY
 from .columns import LevelColumn, Part, QuantityColumn
 from .frames import Grid, by_name, repeated
-from .keys import is_identifier, is_key, may_be_key
+from .keys import is_identifier, is_key, keys_as_labels, may_be_key
 from .limits import check_column_count, check_size
 from .overlap import warn_if_missing_in_one
 from .problems import IdentifierError, MissingValuesError, listed
 from .recognition import check_text_is_text, shared_kind
-from .values import LEVELLED, VECTORS, Values
+from .values import DATES, LEVELLED, NOTHING, VECTORS, Values
 from .vectors import VectorColumn
 
 
@@ -42,6 +43,7 @@ def fit_parts(
     for name in [name for name in names if name not in parts]:
         with problems.noting():
             pair = [Values.read(frames[j][name], roles[j]) for j in (0, 1)]
+            pair = keys_as_labels(_with_numbered_days(pair)) if named else pair
             shared_kind(pair)
             check_text_is_text(pair)
             pairs.append(pair)
@@ -88,9 +90,17 @@ def _plain_parts(grids: Sequence[Grid], names: list[str], named: bool) -> dict[s
             for dtype, each, grid in zip(dtypes, pair, grids, strict=True)
         )
         lacks_a_level = any(e.seen.dtype == bool and e.low == e.high for e in pair)
-        if not named or (meet and not (may_count_rows or lacks_a_level or may_be_key(name))):
+        may_be_days = pair[0].low >= FIRST_NUMBERED_DAY and pair[0].high <= LAST_NUMBERED_DAY
+        doubtful = may_count_rows or lacks_a_level or may_be_days
+        if not named or (meet and not (doubtful or may_be_key(name))):
             parts[name] = QuantityColumn.of_numbers(name, dtypes, [each.seen for each in pair])
     return parts
+
+
+def _with_numbered_days(pair: list[Values]) -> list[Values]:
+    """Numbers such as 20240131 are dates, if that leaves neither table with other numbers."""
+    dated = [values.as_days() for values in pair]
+    return dated if all(values.kind in (DATES, NOTHING) for values in dated) else pair
 
 
 def _without_identifiers(

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
@@ -9,20 +10,22 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from .limits import MAX_LEVELS
 from .recognition import FEW_LEVELS
-from .values import LEVELLED, NOTHING, NUMBERS, Values
+from .values import CATEGORIES, LEVELLED, NOTHING, NUMBERS, TEXT, Values
 
 # The entry of a DataFrame's `attrs` in which the reader lists the columns stated to be numbers.
 MEASURED = "ppdre.numbers"
 NUMBERED = (
-    "account|acct|batch|branch|case|client|clinic|contract|cust|customer|emp|employee|hospital|"
-    "household|invoice|item|member|order|participant|patient|person|phone|policy|product|"
-    "record|respondent|row|school|serial|shop|site|store|student|subject|ticket|user|vendor"
+    "account|acct|agent|batch|branch|case|class|clinic|client|company|contract|cust|customer|"
+    "device|emp|employee|firm|hh|hospital|household|invoice|item|member|order|participant|pat|"
+    "patient|person|phone|policy|product|record|region|resp|respondent|row|school|serial|session|"
+    "shop|site|store|student|study|subj|subject|team|ticket|transaction|user|vendor|visit"
 )
 # These are matched with a name's words, in lower case and with single spaces between.
 KEY_NAME = re.compile(
-    r"\b(id|uuid|guid|sku|zip|zipcode|postcode|fips)$|^id |. key$|.(?<!\bof) code$|^unnamed \d+$"
-    rf"|\b({NUMBERED}) ?(id|key|code|no|nr|num|number)$"
+    r"\b([up]?id|uuid|guid|sku|ssn|zip|zipcode|postcode|fips)\d?$|^id |^unnamed \d+$"
+    rf"|. key$|.(?<!\bof) code$|\b({NUMBERED}) ?(id|key|code|no|nr|nbr|num|number)$"
 )
 VAGUE_NAME = re.compile("key|index|row")  # a song's key, or a price index
 
@@ -36,11 +39,19 @@ def is_key(pair: Sequence[Values]) -> bool:
     return bool(KEY_NAME.search(_words(pair[0].name))) and _are_whole(pair)
 
 
+def keys_as_labels(pair: list[Values]) -> list[Values]:
+    """A key whose digits are text, in either table, is no number stored as text."""
+    texts = [values.labelled()[1] for values in pair if values.kind == TEXT]
+    if texts and KEY_NAME.search(_words(pair[0].name)) and all(map(str.isdecimal, chain(*texts))):
+        return [replace(v, kind=CATEGORIES) if v.kind == TEXT else v for v in pair]
+    return pair
+
+
 def is_identifier(pair: Sequence[Values], many_keys: int = 100, chance: float = 1e-6) -> bool:
     """Whether the column names rows.
 
-    A key with over `many_keys` values does. So do integers that measurements would leave
-    without a tie only with this `chance`.
+    A key with over `many_keys` values does, unless many rows share each. So do integers that
+    measurements would leave without a tie only with this `chance`.
     """
     if any(values.kind in LEVELLED for values in pair):
         return _mostly_distinct([values.labelled()[1] for values in pair], pair)
@@ -49,9 +60,10 @@ def is_identifier(pair: Sequence[Values], many_keys: int = 100, chance: float = 
     if not keyed and not integers:
         return False
     distinct = [pd.unique(np.asarray(values.series.dropna())) for values in pair]
-    if keyed and (max(map(len, distinct)) > many_keys or _mostly_distinct(distinct, pair)):
-        return True
-    if keyed or any(len(own) < v.n_present for own, v in zip(distinct, pair, strict=True)):
+    if keyed:
+        many = max(map(len, distinct)) > many_keys
+        return _mostly_distinct(distinct, pair) or (many and not _many_share(distinct, pair))
+    if any(len(own) < v.n_present for own, v in zip(distinct, pair, strict=True)):
         return False
     if np.array_equal(distinct[0], distinct[1]):  # one table given twice is not twice the evidence
         del distinct[1]
@@ -60,7 +72,7 @@ def is_identifier(pair: Sequence[Values], many_keys: int = 100, chance: float = 
 
 def _words(name: str) -> str:
     spaced = re.sub("(?<=[a-z])(?=[A-Z])", " ", name)
-    return " ".join(re.findall(r"[^\W_]+", spaced.lower()))
+    return " ".join(re.findall(r"[^\W_]+", re.sub("#$", " no", spaced.lower())))
 
 
 def _are_whole(pair: Sequence[Values]) -> bool:
@@ -82,6 +94,12 @@ def _mostly_distinct(distinct: Sequence[Collection[Any]], pair: Sequence[Values]
     return n_pooled >= FEW_LEVELS and (
         n_pooled > 0.5 * sum(n_rows) or len(distinct[larger]) > 0.9 * n_rows[larger]
     )
+
+
+def _many_share(distinct: Sequence[NDArray[Any]], pair: Sequence[Values], n_rows: int = 5) -> bool:
+    """Whether half of the keys are in both samples, and the larger has `n_rows` for each key."""
+    n_keys, n_shared = len(np.union1d(*distinct)), len(np.intersect1d(distinct[0], distinct[1]))
+    return n_keys <= min(MAX_LEVELS, 2 * n_shared, max(v.n_present for v in pair) / n_rows)
 
 
 def _log_chance_of_no_ties(distinct: NDArray[Any]) -> float:

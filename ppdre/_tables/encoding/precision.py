@@ -72,6 +72,26 @@ def shared_decimals(samples: Sequence[Floats], bits: int) -> int | None:
     return fewest if decimals < fewest and _count_clusters(values, fewest) else None
 
 
+def printed_decimals(samples: Sequence[Floats], digits: int = 3) -> int | None:
+    """Return the decimals at which the samples meet, if one was printed short: 1/3 as 0.333333.
+
+    They keep `digits` digits of the spread, and merge no two values of one sample.
+    """
+    distinct = []
+    for sample in samples:
+        distinct.append(np.unique(sample[~np.isnan(sample)]).astype(float))
+        if not 1 < len(distinct[-1]) <= len(sample) / 5:
+            return None  # only values that recur can give the rounding away
+    spread = max(own[-1] / 2 - own[0] / 2 for own in distinct)
+    decimals = int(np.clip(digits - np.floor(np.log10(max(spread, 1e-99))), digits, 100))
+    coarse = [np.unique(rounded(own, 64, decimals)) for own in distinct]
+    n_met = len(np.intersect1d(coarse[0], coarse[1])) - len(
+        np.intersect1d(distinct[0], distinct[1])
+    )
+    kept_apart = list(map(len, coarse)) == list(map(len, distinct))
+    return decimals if kept_apart and 4 * n_met >= min(map(len, distinct)) else None
+
+
 def _count_clusters(ordered: Floats, decimals: int) -> int:
     """Return 0 unless rounding merges values, and nearly all are in clusters far apart."""
     step, gaps = 10.0**-decimals, np.diff(ordered)

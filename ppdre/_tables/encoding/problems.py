@@ -5,7 +5,10 @@ from collections.abc import Iterable, Sequence
 
 from ..errors import InputError
 
-LEAVE_OUT = "If it differs only by design, as the date of an export does, leave it out."
+LEAVE_OUT = (
+    "If the samples write it in two ways or two units, convert one. "
+    "If it differs only by design, as the date of an export does, leave it out."
+)
 SHOWN_ITEMS = 5
 SHOWN_CHARACTERS = 60
 

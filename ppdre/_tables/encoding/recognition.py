@@ -18,11 +18,16 @@ NUMBER_LIKE = (
     f"[-+−($€£¥₹% \u00a0]*[.,]?[{DIGITS}][{DIGITS}.,．'’ \u00a0\u202f\u2009]*([eE][-+]?[0-9]+)?"
     "[-)%$€£¥₹ \u00a0]*"
 )
-DATE_LIKE = r"[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4}([T ].*)?"
+MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[A-Za-z]*"
+DATE_LIKE = (
+    f"([0-9]{{1,4}}([-/.][0-9]{{1,2}}[-/.]|[- ]?{MONTH}[- ]?)|{MONTH} [0-9]{{1,2}},? )"
+    "[0-9]{1,4}([T ].*)?"
+)
+TIME_PART = "[0-9.]+ ?(days?|hours?|hrs?|minutes?|mins?|seconds?|secs?|[dhms]),? ?"
 DURATION_LIKE = r"-?([0-9]+ days?,? \+?)?[0-9]+:[0-5][0-9](:[0-5][0-9](\.[0-9]+)?)?"
 BOUND = f"([<>≤≥]=? ?{NUMBER_LIKE}|{NUMBER_LIKE}\\+)"
 ZERO_PADDED = "0[0-9]+"
-MAY_BE_QUANTITY = re.compile(r"\W*\d")  # a quick test, which the patterns above imply
+MAY_BE_QUANTITY = re.compile(rf"\W*\d|{MONTH} \d")  # a quick test, which the patterns above imply
 
 
 def shared_kind(pair: Sequence[Values]) -> str:
@@ -54,8 +59,8 @@ def check_text_is_text(pair: Sequence[Values]) -> None:
     if labels.str.fullmatch(ZERO_PADDED).any():
         return
     dates = labels.str.fullmatch(DATE_LIKE)
-    durations = labels.str.fullmatch(DURATION_LIKE)
-    numbers = labels.str.fullmatch(NUMBER_LIKE) & ~dates
+    durations = labels.str.fullmatch(f"{DURATION_LIKE}|({TIME_PART}){{2,}}")
+    numbers = labels.str.fullmatch(rf"{NUMBER_LIKE}|-?[0-9]+\.[0-9]+ [A-Za-z]{{1,3}}") & ~dates
     many = len(labels) > FEW_LEVELS
     if numbers.mean() > 0.5 and (many or labels[numbers].str.contains("[.,]").any()):
         found, kind, converter = numbers, "numbers", "to_numeric"
@@ -69,6 +74,8 @@ def check_text_is_text(pair: Sequence[Values]) -> None:
     first = "".join(
         f"Write a bound such as {quoted(b)} as a number just past it. " for b in bounds[:1]
     )
+    if kind == "numbers" and pd.to_numeric(labels[found].astype(object), errors="coerce").hasnans:
+        first += "Remove units and thousands separators, and write decimals with a point. "
     stray = "" if found.all() else f", beside {quoted(labels[~found].iloc[0])}"
     raise ColumnError(
         f"Column {quoted(pair[0].name)} holds {kind} stored as text, such as "

@@ -4,9 +4,11 @@ from collections.abc import Collection, Sequence
 
 # These mean missing among numbers, dates and booleans. Among labels, NA may be Namibia.
 MISSING_MARKS = ["na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "none", r"\n"]
-MISSING_MARKS += ["-", "--", "–", "—", "?", ".", ""]
-TRUTH = dict.fromkeys(["false", "f", "no", "n", "0", "off", "falsch", "faux", "falso"], False)
-TRUTH |= dict.fromkeys(["true", "t", "yes", "y", "1", "on", "wahr", "vrai", "verdadero"], True)
+MISSING_MARKS += ["(null)", "(blank)", "-", "--", "–", "—", "?", ".", ""]
+TRUTH = dict.fromkeys(["false", "f", "no", "n", "0", "0.0", "off"], False)
+TRUTH |= dict.fromkeys(["falsch", "faux", "falso", "nein", "non"], False)
+TRUTH |= dict.fromkeys(["true", "t", "yes", "y", "1", "1.0", "on"], True)
+TRUTH |= dict.fromkeys(["wahr", "vrai", "verdadero", "ja", "oui", "sí"], True)
 
 
 def is_blank(label: str | None) -> bool:

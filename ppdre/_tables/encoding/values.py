@@ -1,7 +1,7 @@
 """Reduces the many dtypes of pandas to a few kinds of column."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
 from typing import Any, Self
@@ -12,6 +12,7 @@ import pyarrow as pa
 from pandas.api.types import infer_dtype
 
 from ..._core.types import Floats, Integers
+from .calendar import FIRST_NUMBERED_DAY, LAST_NUMBERED_DAY, in_own_zone
 from .precision import bits_of
 from .problems import ColumnError, KindMismatchError, counted, quoted
 
@@ -96,6 +97,17 @@ class Values:
             raise ColumnError(problem, "", [self.name])
         return numbers
 
+    def as_days(self) -> Self:
+        """Return dates if every value is one, written like 20240131. Otherwise, nothing changes."""
+        if self.kind != NUMBERS:
+            return self
+        positions, numbers = pd.factorize(self.floats())
+        if numbers.min() < FIRST_NUMBERED_DAY or numbers.max() > LAST_NUMBERED_DAY:
+            return self
+        days = pd.to_datetime(list(map(_label, numbers)), format="%Y%m%d", errors="coerce")
+        dates = pd.Series(days.array.take(positions, allow_fill=True), self.series.index)
+        return self if days.hasnans else replace(self, kind=DATES, series=dates)
+
     def changed_from(self, fitted: str) -> KindMismatchError:
         problem = f"{self.place} holds {self.kind}, but the fit saw {fitted}."
         return KindMismatchError(problem, "", [self.name])
@@ -153,7 +165,11 @@ def _classify_objects(series: pd.Series) -> tuple[str, pd.Series]:
         zoned = {getattr(value, "tzinfo", None) is not None for value in present}
         if len(zoned) > 1:
             raise TypeError("mixes dates with and without a time zone.")
-        return _classify(pd.to_datetime(series, utc=zoned.pop()))
+        moments = pd.to_datetime(series, utc=zoned.pop())
+        if moments.dt.tz is not None:
+            offsets = series.map(lambda moment: moment.utcoffset(), na_action="ignore")
+            moments = in_own_zone(moments, pd.to_timedelta(offsets))
+        return _classify(moments)
     if inferred in ("timedelta", "timedelta64"):
         return DURATIONS, pd.to_timedelta(series)
     if inferred == "time":
