@@ -1,6 +1,7 @@
 """Every format gives the same table, and tables beyond memory are scored in parts."""
 
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -16,6 +17,7 @@ from ppdre._cli import main, predictions
 from ppdre._tables.width import MAX_COLUMNS
 from ppdre.tables import ReadError, read_table
 
+FIXTURES = Path(__file__).parent / "fixtures/workbooks"  # TABLE, in other formats
 TABLE = pd.DataFrame({"pay": [850, 1.017, 2.345], "arm": ["drug", "drug", "placebo"]})
 CODED = TABLE.assign(arm=[1, 1, 2])
 LABELS = {"arm": {1: "drug", 2: "placebo"}}
@@ -23,9 +25,12 @@ PLAIN = TABLE.assign(pay=["850", "1.0170", "2.345"])
 WRITERS = {
     **{
         f"t.{suffix}": lambda path: PLAIN.to_csv(path, index=False)
-        for suffix in ("csv.gz", "csv.bz2", "csv.xz", "zip")
+        for suffix in ("csv.gz", "csv.bz2", "csv.xz", "csv.zst", "zip")
     },
     "t.xlsx": lambda path: TABLE.to_excel(path, index=False, startrow=2, startcol=1),
+    "t.ods": lambda path: shutil.copy(FIXTURES / path, path),
+    "t.xls": lambda path: shutil.copy(FIXTURES / path, path),
+    "t.xlsb": lambda path: shutil.copy(FIXTURES / path, path),
     "t.dta": lambda path: CODED.to_stata(path, write_index=False, value_labels=LABELS),
     "t.sav": lambda path: pyreadstat.write_sav(CODED, path, variable_value_labels=LABELS),
     "hive": lambda path: TABLE.to_parquet(path, partition_cols=["arm"]),
@@ -41,6 +46,8 @@ def folder(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("name", WRITERS)
 def test_the_same_table(name):
+    if name.endswith(".zst"):
+        pytest.importorskip("zstandard")
     WRITERS[name](name)
     assert read_table(name).to_dict("list") == TABLE.to_dict("list")
 
@@ -51,6 +58,20 @@ def test_a_damaged_file_is_named(name):
     Path(name).write_bytes(Path(name).read_bytes()[:40])
     with pytest.raises(ReadError, match=f"{name} is not a readable"):
         read_table(name)
+
+
+@pytest.mark.parametrize("name", ["t.dta", "t.sav"])
+def test_codes_may_share_a_label_and_unlabelled_numbers_stay_numbers(name):
+    coded = pd.DataFrame({"vote": [1, 8, 9], "age": [20, 30, 40]})
+    labels = {"vote": {1: "yes", 8: "unsure", 9: "unsure"}, "age": {99: "refused"}}
+    if name == "t.dta":
+        coded.to_stata(name, write_index=False, value_labels=labels)
+    else:
+        pyreadstat.write_sav(coded, name, variable_value_labels=labels)
+    assert read_table(name).to_dict("list") == {
+        "vote": ["yes", "unsure", "unsure"],
+        "age": [20, 30, 40],
+    }
 
 
 def test_a_missing_library_is_named(monkeypatch):

@@ -134,7 +134,10 @@ def test_broken_layouts_are_refused(path, content, message):
         (["USD 1,200.50", "USD 3"], [1200.5, 3]),
         (["29:17:51", "1 day, 2:00:00"], [pd.Timedelta(seconds=105_471), pd.Timedelta(hours=26)]),
         (["59:30", "1:00:30"], [pd.Timedelta(minutes=59.5), pd.Timedelta(minutes=60.5)]),
-        (["PT1H30M", "1d 2h", "45 min"], [pd.Timedelta(hours=h) for h in (1.5, 26, 0.75)]),
+        (
+            ["PT1H30M", "P2D", "1d 2h", "45 min"],
+            [pd.Timedelta(hours=h) for h in (1.5, 48, 26, 0.75)],
+        ),
         (["<18", "18-24", "65+"], ["<18", "18-24", "65+"]),
         (["18-24", "25-34", "65+"], ["18-24", "25-34", "65+"]),
         (["SI1", "VS2", "None"], ["SI1", "VS2", "None"]),
@@ -159,8 +162,8 @@ def test_a_missing_mark_leaves_a_number_column(path, mark):
         (["1.234", "5"], "decimal:", {"decimal": "."}, [1.234, 5]),
         (["01/02/2024"], "date_order: dmy", {"date_order": "mdy"}, [pd.Timestamp("2024-01-02")]),
         (["1.5", "#DIV/0!", "2"], "line 3.*'#DIV/0!'", {"na": "#DIV/0!"}, [1.5, 2]),
-        (["1", "2", "a", "b"], r"na: \['a', 'b'\] if", {"na": ["a", "b"]}, [1, 2]),
-        (["1", "2", "3-4"], r"'3-4' .*categories: 'x'", {"categories": "x"}, ["1", "2", "3-4"]),
+        (["1", "2", "a", "b"], r"na: \[a, b\] if", {"na": ["a", "b"]}, [1, 2]),
+        (["1", "2", "3-4"], r"'3-4' .*categories: x", {"categories": "x"}, ["1", "2", "3-4"]),
     ],
 )
 def test_nothing_is_guessed(path, cells, message, options, expected):
@@ -192,6 +195,8 @@ def test_other_columns_settle_the_decimal_mark(path):
     assert read(path, "a,b\n1.234,2\n").to_dict("list") == {"a": [1.234], "b": [2]}
     with pytest.raises(ReadError, match=r"'1\.017' may have"):
         read(path, "a,b\n1.017,2\n850,3\n")
+    with pytest.raises(ReadError, match=r"'2\.300' may have"):
+        read(path, "a,b\n2.300,2\n85,3\n")
     with pytest.raises(ReadError, match="decimal: ','"):
         read(path, "a;b\n1.234;0,5\n", decimal=".")
 

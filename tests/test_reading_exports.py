@@ -180,6 +180,56 @@ def test_unlabelled_sums_and_notes_are_refused(read, footer):
         read(SALES + footer)
 
 
+SHOPS = pd.DataFrame({"shop": list("ab") * 8, "sales": range(11, 27), "staff": [2, 3, 5, 4] * 4})
+
+
+def with_sum(rows, label, position):
+    total = pd.DataFrame([{"shop": label, **rows[["sales", "staff"]].sum()}])
+    return pd.concat([SHOPS[:position], total, SHOPS[position:]])
+
+
+@pytest.mark.parametrize("writer", ["to_csv", "to_parquet", "to_excel"])
+@pytest.mark.parametrize(
+    ("table", "advice"),
+    [
+        (with_sum(SHOPS, "All", 0), "Delete"),
+        (with_sum(SHOPS[:8], None, 8), "Delete"),
+        (with_sum(SHOPS[:8], "North Total", 8).drop(columns="staff"), "Delete"),
+        (with_sum(SHOPS, "All", 16), "skip_footer: 1"),
+    ],
+)
+def test_sums_are_found_in_any_row_and_format(tmp_path, writer, table, advice):
+    path = tmp_path / f"t.{writer[3:].replace('excel', 'xlsx')}"
+    getattr(table, writer)(path, index=False)
+    with pytest.raises(ReadError, match=f"row of totals.*{advice}"):
+        read_table(path)
+    assert len(read_table(path, skip_footer=0)) == 17
+    if "skip_footer" in advice:
+        assert read_table(path, skip_footer=1)["sales"].tolist() == SHOPS["sales"].tolist()
+
+
+def test_sparse_counts_hold_no_totals(tmp_path):
+    counts = np.random.default_rng(0).negative_binomial(0.05, 0.3, size=(100, 400))
+    pd.DataFrame(counts).add_prefix("word").to_parquet(tmp_path / "t.parquet")
+    assert len(read_table(tmp_path / "t.parquet")) == 100
+
+
+@pytest.mark.parametrize("note", ["Confidential,,,", "Exported by,Jane,,"])
+def test_a_short_note_is_refused(read, note):
+    rows = SHOPS.assign(open=1).to_csv(index=False)
+    with pytest.raises(ReadError, match="line 18 looks like a note"):
+        read(rows + note)
+    assert len(read(rows + "a,,,")) == 17
+
+
+@pytest.mark.parametrize("form", ["%Y-%m-%dT%H:%M%z", "%d %b %Y %H:%M %z", "%d/%b/%Y:%H:%M:%S %z"])
+def test_summer_time_keeps_the_clock_as_written(column, form):
+    days = pd.date_range("2024-01-01", periods=40, freq="9D", tz="America/Chicago")
+    read = column(days.strftime(form), date_format=[f"x={form}"] * ("/" in form))
+    assert read == days.tolist()
+    assert {day.hour for day in read} == {0}
+
+
 @pytest.mark.parametrize(
     ("cells", "date_format", "first"),
     [
@@ -187,6 +237,7 @@ def test_unlabelled_sums_and_notes_are_refused(read, footer):
         (["May 2024", "June 2024", "July 2024"], "%B %Y", "2024-05-01"),
         (["Jan-24", "Feb-24"], "%b-%y", "2024-01-01"),
         (["01/2024", "12/2024"], "%m/%Y", "2024-01-01"),
+        (["2024-Jan", "2024-Feb"], "%Y-%b", "2024-01-01"),
         (["2024M01", "2024M02"], "%YM%m", "2024-01-01"),
         (["31JAN2024", "01FEB2024"], "%d%b%Y", "2024-01-31"),
         (["31JAN2024:13:30:00"], "%d%b%Y:%H:%M:%S", "2024-01-31 13:30"),
@@ -196,7 +247,7 @@ def test_unlabelled_sums_and_notes_are_refused(read, footer):
     ],
 )
 def test_other_dates_name_their_format(column, cells, date_format, first):
-    with pytest.raises(ReadError, match=f"Pass date_format: 'x={date_format}'"):
+    with pytest.raises(ReadError, match=f"Pass date_format: '?x={date_format}"):
         column(cells)
     assert column(cells, categories="x") == cells
     assert column(cells, date_format={"x": date_format})[0] == pd.Timestamp(first)
@@ -211,7 +262,7 @@ def test_other_labels_are_labels(column, cells):
 
 @pytest.mark.parametrize("cells", [["20.00.00", "21.00.00"], ["20.00.00", "9.10.15"]])
 def test_times_with_points(column, cells):
-    with pytest.raises(ReadError, match=r"Pass date_format: 'x=%H\.%M\.%S'"):
+    with pytest.raises(ReadError, match=r"Pass date_format: x=%H\.%M\.%S"):
         column(cells)
     assert column(cells, date_format="x=%H.%M.%S")[0] == pd.Timedelta(hours=20)
 
@@ -223,7 +274,7 @@ def test_times_with_points(column, cells):
         ({"date_format": "x=%Q"}, "not a format"),
         ({"date_format": "z=%b %Y"}, "no column 'z'"),
         ({"date_format": "x=%Y%m"}, "Pass date_format: 'x=%b %Y'"),
-        ({"century": "x=19"}, "as in century: 'born=1930'"),
+        ({"century": "x=19"}, "as in century: born=1930"),
     ],
 )
 def test_a_wrong_option_is_refused(column, options, message):
@@ -241,7 +292,7 @@ def test_a_wrong_option_is_refused(column, options, message):
 )
 def test_two_digit_years(column, cells, options):
     first = dt.date.today().year - 99
-    with pytest.raises(ReadError, match=f"the year 2065.* future. Pass century: 'x={first}'"):
+    with pytest.raises(ReadError, match=f"the year 2065.* future. Pass century: x={first}"):
         column(cells, **options)
     born = column(cells, century={"x": 1930}, **options)
     assert born[:2] == [pd.Timestamp("1965-01-31"), pd.Timestamp("2005-02-28")]

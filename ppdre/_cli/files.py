@@ -71,14 +71,16 @@ class Files:
 
     def _sheet(self, position: int, form: FileFormat) -> Sheet:
         sheet = self.kept.get(position)
-        if sheet is None or (sheet.lines is not None and _layout(sheet.format) != _layout(form)):
+        if sheet is None or _layout(sheet, sheet.format) != _layout(sheet, form):
             if self.console.live:
                 self.console.progress(f"Reading {self.paths[position]}")
             sheet = self.kept[position] = read_sheet(self.paths[position], form)
         return replace(sheet, format=form, notes=[*sheet.notes], shown={}, units={})
 
 
-def _layout(form: FileFormat) -> list[object]:
+def _layout(sheet: Sheet, form: FileFormat) -> list[object]:
+    if sheet.lines is None:
+        return [form.skip_footer or 0]
     return [getattr(form, option) for option in LAYOUT]
 
 

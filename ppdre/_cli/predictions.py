@@ -5,6 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.dataset as ds
+import pyarrow.parquet as pq
 
 from .._core.losses import ratio_from_log
 from .._core.types import Floats
@@ -15,7 +18,8 @@ from .._tables.encoding.problems import counted, listed
 from .._tables.encoding.values import NUMBERS
 from .._tables.errors import InputError
 from .._tables.reading import FileFormat, Selection, Sheet, tidy
-from .._tables.reading.sources import is_parquet, parquet_batches
+from .._tables.reading.sources import is_parquet, parquet
+from .._tables.width import parquet_width
 from .column_errors import in_flags
 from .console import Console, speaking
 from .files import Files, check_units, file_notes
@@ -34,9 +38,13 @@ def write_predictions(
         notes: dict[str, None] = {}
         totals: list[tuple[int, float, float, float]] = []
 
+        streamed = is_parquet(table) and not any(flags["skip_footer"])
+        # The last row of a batch is no footer.
+        flags = {**flags, "name": name, **({"skip_footer": (0,)} if streamed else {})}
+
         def scored() -> Iterator[tuple[Sheet, Floats]]:
-            for files in _batches(table, model._encoder, console):
-                sheet, rows = _read(files, model._encoder, {**flags, "name": name})
+            for files in _batches(table, streamed, model._encoder, console):
+                sheet, rows = _read(files, model._encoder, flags)
                 if not totals:
                     console.progress("Predicting")
                 log_ratio = model._predict_encoded(np.asarray(rows, float))
@@ -54,15 +62,37 @@ def write_predictions(
         )
 
 
-def _batches(path: Path, encoder: TableEncoder, console: Console) -> Iterator[Files]:
+def _batches(
+    path: Path, streamed: bool, encoder: TableEncoder, console: Console
+) -> Iterator[Files]:
     known = [tidy(name) for name in encoder.columns]
-    if not is_parquet(path):
+    if not streamed:
         yield Files([path], console, known)
         return
     n_before = 0
-    for cells in parquet_batches(path, CELLS_IN_MEMORY, len(encoder.encoded_names)):
+    for cells in _parquet_batches(path, len(encoder.encoded_names)):
         yield Files([path], console, known, {0: Sheet.of(path, FileFormat(), cells, n_before)})
         n_before += len(cells)
+
+
+def _parquet_batches(path: Path, n_encoded: int) -> Iterator[pa.Table]:
+    """The dataset's own batches would be read a whole row group at a time."""
+    with parquet(path) as dataset:
+        schema, held = dataset.schema, [dataset.schema.empty_table()]
+        for part in dataset.get_fragments():
+            keys = ds.get_partition_keys(part.partition_expression)
+            file = pq.ParquetFile(part.path, buffer_size=2**20, pre_buffer=False)
+            width = max(parquet_width(file.metadata), n_encoded)
+            for batch in file.iter_batches(min(2**16, 1 + CELLS_IN_MEMORY // width)):
+                if sum(map(len, held)) * width > CELLS_IN_MEMORY:
+                    yield pa.concat_tables(held)
+                    held = []
+                own = dict(zip(batch.schema.names, batch.columns, strict=True))
+                cells = [
+                    own[n] if n in own else pa.repeat(keys.get(n), len(batch)) for n in schema.names
+                ]
+                held.append(pa.table(cells, schema.names).cast(schema))
+        yield pa.concat_tables(held)
 
 
 def _read(files: Files, encoder: TableEncoder, flags: Flags) -> tuple[Sheet, Floats]:

@@ -1,7 +1,6 @@
 """The one reader of users' files."""
 
 import re
-import shlex
 from collections.abc import Collection
 from os import PathLike
 from pathlib import Path
@@ -17,9 +16,6 @@ from .sheet import Sheet as Sheet
 from .sources import read_sheet as read_sheet
 from .typed import Selection as Selection
 from .typed import typed_frame as typed_frame
-
-FLAG = re.compile(r"""--([a-z-]+)(?: ((?:'[^']*'|"'")+|\S+?(?=[.,]?(?:\s|$))))?""")
-TAKE_TEXT = ("categories", "century", "date_format", "delimiter", "decimal", "ignore", "na")
 
 
 def read_table(
@@ -46,13 +42,7 @@ def read_table(
 
 
 def _with_keywords(remedy: str) -> str:
-    def keyword(flag: re.Match[str]) -> str:
-        name, value = flag[1].replace("-", "_"), flag[2] or ""
-        if name in TAKE_TEXT and value not in ("", "CHAR"):
-            value = repr(shlex.split(value)[0])
-        return f"{name}: {value}".strip()
-
-    worded = FLAG.sub(keyword, remedy)
+    worded = re.sub("--([a-z-]+)", lambda flag: flag[1].replace("-", "_") + ":", remedy)
     return re.sub(
         "na: (.* na: .*)(?= if they)", lambda m: f"na: [{m[1].replace(' na:', ',')}]", worded
     )

@@ -1,31 +1,23 @@
 """Finds the formats to suggest for dates and times that cannot be read without one."""
 
 import re
-from itertools import islice, product
+import warnings
 
 import pandas as pd
+from pandas.tseries.api import guess_datetime_format
 
 from ..errors import flag
 from .options import ReadError
-from .patterns import CLOCK, MONTH
 from .sheet import TextColumn
 
-# The first pattern that matches a piece of a cell gives the directives that it may stand for.
-PIECES = {
-    r"[0-9]{1,2}\.[0-9]{2}\.[0-9]{2}$": ["%H.%M.%S"],
-    r"(?<=[ T])[0-9]{1,2}\.[0-9]{2}$": ["%H.%M"],
-    "[0-9]{1,2}h[0-9]{2}$": ["%Hh%M"],
-    CLOCK: ["%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M %p", "%I:%M:%S %p"],
-    "(?<=[0-9 ])[-+][0-9]{2}:?[0-9]{2}(?<![-+](?:19|20)..)$": ["%z"],
-    "[0-9]{1,2} ?[AaPp][Mm]$": ["%I %p", "%I%p"],
-    MONTH: ["%b", "%B"],
-    "(?i:mon|tue|wed|thu|fri|sat|sun)[A-Za-z]*": ["%a", "%A"],
-    "(?:19|20)[0-9]{6}(?![0-9])": ["%Y%m%d"],
-    "(?:19|20)[0-9]{2}(?![0-9])": ["%Y"],
-    "[0-9]{1,2}(?![0-9])": ["%d", "%m", "%y"],
-    "(?:[-/.,:' ]|at|GMT|UTC|[TMZ年月日])": [],
-}
-PIECE = re.compile("|".join(f"(?P<p{j}>{pattern})" for j, pattern in enumerate(PIECES)))
+# The formats that pandas does not guess.
+DAYS = ["%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y", "%Y-%m-%d", "%d-%m-%Y"]
+CLOCKS = ["%H.%M.%S", "%Hh%M", "%I %p", "%I%p"]
+MONTHS = ["%b|%Y", "%B|%Y", "%b|%y", "%B|%y", "%m|%Y", "%Y|%m", "%Y|%b", "%Y|%B", "%d|%b|%y"]
+FORMATS = [form.replace("|", gap) for form in MONTHS for gap in [*"-/. ", ", ", ". ", " '"]]
+FORMATS += [f"{day} {clock}" for day in DAYS for clock in [*CLOCKS, "%H.%M"]] + CLOCKS
+FORMATS += ["%YM%m", "%b%Y", "%d%b%Y", "%d%b%y", "%d%b%Y:%H:%M:%S", "%d/%b/%Y:%H:%M:%S %z"]
+FORMATS += ["%b %d %y", "%a %d/%m/%y", "%a %m/%d/%y", "%Y年%m月%d日", "%Y年%m月"]
 
 
 def unread_dates(column: TextColumn, problem: str, otherwise: str = "") -> ReadError | None:
@@ -42,38 +34,23 @@ def unread_dates(column: TextColumn, problem: str, otherwise: str = "") -> ReadE
 
 def parse_dates(distinct: pd.Index, date_format: str) -> pd.DatetimeIndex:
     zoned = "%z" in date_format.lower()
-    return pd.to_datetime(distinct, format=date_format, errors="coerce", utc=zoned)
+    try:
+        return pd.to_datetime(distinct, format=date_format, errors="coerce", utc=zoned)
+    except (ValueError, re.error) as error:
+        raise ReadError(f"{date_format!r} is not a format of strptime: {error}.") from None
 
 
 def _fitting_formats(distinct: pd.Index) -> list[str]:
     """Return the formats that read most of the values, one for each different reading."""
-    candidates = dict.fromkeys(found for cell in distinct[:3] for found in _candidates(cell))
-    readings = {date_format: parse_dates(distinct, date_format) for date_format in candidates}
+    cells = [cell for cell in distinct[:3] if re.match(r"([A-Za-z]{3,9}\W*){0,2}[0-9]", cell)]
+    with warnings.catch_warnings(action="ignore"):  # that the day does not come first after all
+        guesses = [guess_datetime_format(cell, first) for cell in cells for first in (True, False)]
+    dated = [form for form in guesses if form and "%Y" in form and re.search("%[mbB]", form)]
+    dated += [form for form in FORMATS if set(re.sub("%.", "", form)) < set("".join(cells))]
+    readings = {form: parse_dates(distinct, form) for form in dated}
     most = max((days.notna().sum() for days in readings.values()), default=0)
     best: dict[bytes, str] = {}
     for date_format, days in readings.items():
         if 2 * most > len(distinct) and days.notna().sum() == most:
             best.setdefault(days.to_numpy("datetime64[s]").tobytes(), date_format)
     return list(best.values())
-
-
-def _candidates(cell: str) -> list[str]:
-    """Spell out the cell piece by piece. A date needs a month and a year that cannot be a count."""
-    pieces = list(islice(PIECE.finditer(cell), 20))
-    if "".join(piece[0] for piece in pieces) != cell:
-        return []
-    meanings = list(PIECES.values())
-    options = [meanings[int(str(piece.lastgroup)[1:])] or [piece[0]] for piece in pieces]
-    formats = map("".join, islice(product(*options), 300))
-    return [date_format for date_format in formats if _is_whole(date_format)]
-
-
-def _is_whole(date_format: str) -> bool:
-    fields = re.findall("%(.)", date_format)
-    date = re.sub("[bB]", "m", "".join(f for f in fields if f in "YymbBd")).lower()
-    if len(set(fields)) < len(fields):
-        return False
-    if not date:
-        return bool({"H", "I"} & set(fields))
-    named = bool(set("YbB") & set(fields))
-    return date in ("dmy", "mdy", "ymd") or (date in ("my", "ym") and named)

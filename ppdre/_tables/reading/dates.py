@@ -6,6 +6,7 @@ from functools import reduce
 
 import pandas as pd
 
+from ..encoding.calendar import in_own_zone
 from ..errors import flag
 from .date_formats import parse_dates, unread_dates
 from .patterns import CLOCK, DAY, MOMENT, ZONE
@@ -37,9 +38,6 @@ def read_moments(column: TextColumn) -> pd.Series:
         moments = moments.dt.tz_localize("UTC") if utc else moments
     if moments.isna().mean() > 0.1 and (unread := unread_dates(column, "needs its format")):
         raise unread
-    if utc and moments.dtype.kind == "M":  # weekdays and hours follow the first cell's clock
-        offset = re.sub(f".*?(?={ZONE}$)", "2000-01-01 00:00", text.iloc[0], count=1)
-        moments = moments.dt.tz_convert(pd.Timestamp(offset).tz)
     return _complete(column, moments, "a valid date or time")
 
 
@@ -65,7 +63,10 @@ def read_formatted(column: TextColumn) -> pd.Series:
 def _complete(column: TextColumn, moments: pd.Series, kind: str) -> pd.Series:
     if moments.isna().any():
         raise column.stray_error(moments.isna(), kind)
-    return moments
+    if not isinstance(moments.dtype, pd.DatetimeTZDtype):
+        return moments
+    zones = column.text.str.replace(f"^.*?({ZONE})?$", r"00:00\1", regex=True)
+    return in_own_zone(moments, -_since_midnight(zones))
 
 
 def _in_century(column: TextColumn, days: pd.Series, short: pd.Series) -> pd.Series:

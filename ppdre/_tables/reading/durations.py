@@ -2,19 +2,18 @@
 
 import pandas as pd
 
-from ..encoding.recognition import DURATION_LIKE, FEW_LEVELS
+from ..encoding.recognition import DURATION_LIKE, FEW_LEVELS, TIME_PART
 from .sheet import TextColumn
 
-PART = "[0-9.]+ ?(days?|hours?|hrs?|minutes?|mins?|seconds?|secs?|[dhms]),? ?"
-ISO = "P([0-9]+D)?T([0-9.]+[HMS])+"
+WRITTEN = f"{DURATION_LIKE}|P([0-9]+D|([0-9]+D)?T([0-9.]+[HMS])+)"
 
 
 def read_durations(column: TextColumn) -> pd.Series | None:
     """Return None if it holds something else. A few labels such as 2h and 1d stay labels."""
     text = column.text
-    worded = column.mostly(f"({PART})+") and text.str.contains("[dhs]|min").any()
+    worded = column.mostly(f"({TIME_PART})+") and text.str.contains("[dhs]|min").any()
     if not (worded and len(column.counts) > FEW_LEVELS) and (
-        not column.mostly(f"{DURATION_LIKE}|{ISO}|({PART}){{2,}}")
+        not column.mostly(f"{WRITTEN}|({TIME_PART}){{2,}}")
         or text.str.contains("[0-9] ?[AaPp][Mm]$").any()
     ):
         return None
@@ -23,6 +22,6 @@ def read_durations(column: TextColumn) -> pd.Series | None:
     whole = text.mask(short, "0:" + text if stopwatch else text + ":00")
     positions, distinct = pd.factorize(whole.str.replace(r"([0-9] ?)(d\b)", r"\1D", regex=True))
     lengths = pd.Series(pd.to_timedelta(distinct, errors="coerce")[positions], text.index)
-    if (wrong := lengths.isna() | ~text.str.fullmatch(f"{DURATION_LIKE}|{ISO}|({PART})+")).any():
+    if (wrong := lengths.isna() | ~text.str.fullmatch(f"{WRITTEN}|({TIME_PART})+")).any():
         raise column.stray_error(wrong, "a length of time")
     return lengths

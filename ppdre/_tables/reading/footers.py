@@ -1,11 +1,14 @@
-"""Notices totals and notes below the data."""
+"""Notices rows of totals, and notes below the data."""
 
 import re
+from collections import defaultdict
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
+from ..._core.types import Floats
 from ..encoding.problems import quoted
 from .options import ReadError
 from .patterns import is_quantity
@@ -33,20 +36,37 @@ def check_last_rows(sheet: Sheet) -> None:
         raise _footer(sheet, row, f"looks like {found}")
 
 
-def check_sums(sheet: Sheet, frame: pd.DataFrame, min_rows: int = 5) -> None:
-    """Refuse a last row that adds up the others: in two columns, or in one where it stands out."""
-    if sheet.lines is None or sheet.format.skip_footer == 0:
+@np.errstate(all="ignore")
+def check_sums(sheet: Sheet, frame: pd.DataFrame) -> None:
+    """Refuse a row that adds up all the others, or all those above it.
+
+    Counts do that by chance, so it takes two signs, and a third of the row's numbers.
+    """
+    if sheet.format.skip_footer == 0:
         return
-    evidence = 0
-    for name, column in frame.select_dtypes("number", exclude="timedelta").items():
-        values = column.to_numpy(float, na_value=np.nan)
-        above = values[:-1][np.isfinite(values[:-1])]
-        is_sum = np.isclose(values[-1], above.sum(), rtol=1e-4, atol=0) and values[-1]
-        if is_sum and np.count_nonzero(above) >= min_rows:
-            evidence += 2 if abs(values[-1]) > 2 * np.abs(above).max() else bool(np.any(above % 1))
-        if evidence > 1:
-            problem = f"looks like a row of totals: its {quoted(name)} is the sum of all others"
-            raise _footer(sheet, len(frame) - 1, problem)
+    numbers = frame.select_dtypes("number", exclude="timedelta")
+    signs = defaultdict(list)
+    for _, column in numbers.items():
+        for row, n_signs in _sums(column.to_numpy(float, na_value=0)):
+            signs[row].append(n_signs)
+    for row, found in sorted(signs.items()):
+        labelled = "total" in " ".join(map(str, frame.iloc[row])).lower()
+        if sum(found) + labelled > 1 and 3 * len(found) >= numbers.iloc[row].count():
+            problem = "looks like a row of totals: it is the sum of other rows"
+            if row == len(frame) - 1:
+                raise _footer(sheet, row, problem)
+            remedy = "Delete every such row, or pass --skip-footer 0 if it is data."
+            raise ReadError(f"{sheet.place(row)} {problem}.", remedy)
+
+
+def _sums(values: Floats, min_rows: int = 5) -> Iterator[tuple[int, int]]:
+    """A sum is a sign if it is fractional or stands out, and two if it dwarfs the whole column."""
+    running, sizes = np.cumsum(values), np.abs(values)
+    of_all, of_above = (np.abs(sums - 2 * values) < 1e-4 * sizes for sums in (running[-1], running))
+    for row in np.flatnonzero(of_all | of_above)[:20].tolist():
+        terms = np.delete(sizes, row) if of_all[row] else sizes[:row]
+        if np.count_nonzero(terms) >= min_rows:
+            yield row, 1 + int(of_all[row]) if sizes[row] > 2 * terms.max() else any(terms % 1)
 
 
 def _footer(sheet: Sheet, row: int, problem: str) -> ReadError:
@@ -65,7 +85,14 @@ def _total_label(sheet: Sheet, row: int) -> str | None:
 
 
 def _is_note(sheet: Sheet, row: int) -> bool:
-    """Whether the row has only its first cell, a phrase such as `Source: sales`."""
-    first, *others = (column[row].as_py().strip() for column in sheet.cells.columns)
-    phrase = ": " in first or first.startswith(("*", "#", "©")) or len(first.split()) > 3
-    return phrase and bool(others) and not any(others) and not is_quantity(first)
+    """Whether the row is half empty, and begins with words that its columns never repeat."""
+    cells = [column[row].as_py() for column in sheet.cells.columns]
+    filled = {j: cell for j, cell in enumerate(cells) if cell.strip()}
+    if 0 not in filled or 2 * len(filled) > len(cells) or is_quantity(cells[0].strip()):
+        return False
+    if re.search(r": |^[*#©]|(\S+ ){3}", cells[0]):  # a phrase, such as `Source: sales`
+        return len(filled) == 1
+    return len(cells) > 3 and all(
+        not re.search("[0-9]", cell) and pc.index(sheet.cells.column(j), cell).as_py() == row
+        for j, cell in filled.items()
+    )

@@ -9,12 +9,13 @@ import pandas as pd
 import pyarrow as pa
 
 from ..encoding.problems import quoted
-from ..encoding.recognition import BOUND, ZERO_PADDED
+from ..encoding.recognition import BOUND
 from .patterns import ACCOUNTING_ZERO, AMOUNT, SPACE, THREE_DECIMALS, UNIT, WITH_UNIT
 from .sheet import TextColumn
 
 GAP = "[ \u00a0\u202f\u2009'’]"
 EXPONENT = "([eE][-+]?[0-9]+)?"
+THOUSANDS = {".": ",", ",": r"\."}  # for each decimal mark
 NOTATIONS = {
     ".": rf"[-+]?(([0-9]+|[1-9][0-9]{{0,2}}((,[0-9]{{2,3}})*,[0-9]{{3}}|({GAP}[0-9]{{3}})+))"
     rf"(\.[0-9]*)?|\.[0-9]+){EXPONENT}",
@@ -59,7 +60,7 @@ class NumberColumn:
         past = None
         if (bounds := text.str.fullmatch(BOUND)).any():
             past = text.str.contains("^>[^=]").astype(int) - text.str.contains("^<[^=]").astype(int)
-            note = f"has bounds, such as {text[bounds.idxmax()]}, read as at or just past them"
+            note = "has bounds, which are read as values at or just past them"
             column.sheet.notes.append(f"{quoted(column.name)} {note}")
             text = text.mask(bounds, text.str.replace(r"^[<>≤≥]=? ?|\+$", "", regex=True))
         text = text.str.replace("−", "-").str.replace(r"^\((.*)\)$", r"-\1", regex=True)
@@ -77,8 +78,7 @@ class NumberColumn:
         mark = self._mark(file_mark)
         if self.plain is not None and (mark == "." or not self.marks):
             return self.plain
-        thousands = "," if mark == "." else r"\."
-        text = self.bare.text.str.replace(f"{thousands}|{GAP}", "", regex=True)
+        text = self.bare.text.str.replace(f"{THOUSANDS[mark]}|{GAP}", "", regex=True)
         text = text.str.replace(",", ".")
         whole = not self.percent and text.str.fullmatch("-?[0-9]{1,18}").all()
         values = pa.array(text).cast(pa.int64() if whole else pa.float64())
@@ -100,8 +100,9 @@ class NumberColumn:
         if file_mark:
             return file_mark
         marked = text.str.contains("[.,]")
-        # Between thousands, the whole numbers would run up to 999.
-        thousands = sheet.delimiter == ";" or text.str.fullmatch("-?[0-9]{3}").any()
+        # Between thousands, whole numbers run up to 999. Decimals would be 85.000 beside 2.300.
+        whole = "-?[1-9][0-9]*" if text[marked].str.endswith("0").any() else "-?[0-9]{3}"
+        thousands = sheet.delimiter == ";" or text.str.fullmatch(whole).any()
         usual = marked.all() or sheet.delimiter in (",", None)
         if not (commas := text.str.contains(",").any()) and usual and not thousands:
             return "."
@@ -111,16 +112,13 @@ class NumberColumn:
         raise self.bare.error(marked, problem, remedy, fix, guess=True)
 
 
-def is_sentinel(values: pd.Series, marks: Sequence[str], decimal: str) -> pd.Series:
-    """Mark the values that equal a number among the `marks` of missing, however it is written."""
-    found = pd.Series(False, values.index)
-    for text in marks:
-        mark = next((m for m in decimal + ".," if re.fullmatch(NOTATIONS[m], text)), None)
-        if mark and not re.fullmatch(ZERO_PADDED, text):
-            thousands = "," if mark == "." else r"\."
-            number = float(re.sub(f"{thousands}|{GAP}", "", text).replace(",", "."))
-            found |= (values == number).fillna(False).astype(bool)
-    return found
+def without_sentinels(values: pd.Series, marks: Sequence[str], decimal: str) -> pd.Series:
+    """Drop the numbers that equal one of the `marks` of missing, however either is written."""
+    for text in marks if values.dtype.kind in "iuf" else ():
+        if mark := next((m for m in decimal + ".," if re.fullmatch(NOTATIONS[m], text)), None):
+            number = float(re.sub(f"{THOUSANDS[mark]}|{GAP}", "", text).replace(",", "."))
+            values = values[values != number]
+    return values
 
 
 def _without_units(column: TextColumn) -> tuple[pd.Series, bool]:

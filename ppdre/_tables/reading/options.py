@@ -5,8 +5,6 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-import pandas as pd
-
 from ..._core.checks import check_choice, check_integer
 from ..errors import InputError, flag
 
@@ -65,11 +63,6 @@ class FileFormat:
                 if not re.fullmatch(f".+=(?=[^=]*$){pattern}", text):
                     problem = f"{text!r} does not give a column and its {name.replace('_', ' ')}."
                     raise ReadError(problem, f"Write it as in {flag(name, example)}.")
-        for *_, date_format in (text.split("=") for text in self.date_format):
-            try:
-                pd.to_datetime(["1"], format=date_format, errors="coerce")
-            except (ValueError, re.error) as error:
-                raise ReadError(f"{date_format!r} is not a format of strptime: {error}.") from None
 
     def by_column(self, option: str) -> dict[str, list[str]]:
         """Return the values of `date_format` or `century` for each column that has any."""

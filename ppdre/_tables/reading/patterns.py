@@ -2,7 +2,7 @@
 
 import re
 
-from ..encoding.recognition import BOUND, NUMBER_LIKE
+from ..encoding.recognition import BOUND, MONTH, NUMBER_LIKE
 
 UNIT = "[$€£¥₹%]"
 SPACE = "[ \u00a0\u202f\u2009]"
@@ -13,7 +13,6 @@ WITH_UNIT = f"([<>≤≥]?{NUMBER_LIKE}[^0-9 ]{{1,6}}|({CURRENCY}) ?{NUMBER_LIKE
 VECTOR = r"\[[-+0-9.eE,\s]*[0-9][-+0-9.eE,\s]*\]"
 THREE_DECIMALS = r"[-+]?[1-9][0-9]{0,2}\.[0-9]{3}"  # whose point may separate thousands
 
-MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[A-Za-z]*"
 CLOCK = r"[0-9]{1,2}:[0-9]{2}(:[0-9]{2}(\.[0-9]+)?)?( ?[AaPp][Mm])?"
 ZONE = " ?(Z|UTC|[-+][0-9]{2}(:?[0-9]{2})?)"
 DAY = (

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from ..._core.types import Integers
 from ..encoding.frames import repeated
-from ..encoding.problems import listed, quoted
+from ..encoding.problems import counted, listed, quoted
 from ..encoding.recognition import FEW_LEVELS
 from ..errors import Fix, flag
 from .options import FileFormat, ReadError, tidy
@@ -42,10 +42,13 @@ class Sheet:
     def of(cls, path: Path, form: FileFormat, cells: pa.Table, n_before: int = 0) -> Self:
         """For a format whose columns have types."""
         names = [tidy(name) for name in cells.column_names]
+        cells = cells[: max(len(cells) - (form.skip_footer or 0), 0)]
         index = [name for name in names if name.startswith(("__index_level_", "__null_dask_"))]
         return cls(path, form, cells, names, unused=index, n_before=n_before).check()
 
     def check(self) -> Self:
+        if n_skipped := self.format.skip_footer:
+            self.notes.append(f"left out {counted(n_skipped, 'row')} at the end")
         if duplicates := repeated(self.names):
             skip = ", or pass --skip-rows N if N lines precede the column names" * (
                 self.lines is not None

@@ -10,22 +10,20 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 import pyarrow.dataset as ds
-import pyarrow.parquet as pq
 from pandas.io.common import get_handle
 
 from ...files import naming
 from ..encoding.problems import listed
 from ..encoding.recognition import FEW_LEVELS
-from ..width import parquet_width
-from .options import FileFormat, ReadError
+from .options import FileFormat, ReadError, tidy
 from .patterns import THREE_DECIMALS
 from .sheet import Sheet
 from .text import parse
 
 PARQUET = (".parquet", ".pq")
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-LABELLED = {".dta": pd.read_stata, ".sav": pd.read_spss, ".zsav": pd.read_spss}
-UNREAD = (".json", ".jsonl")
+LABELLED = (".dta", ".sav", ".zsav")
+UNREAD = (".json", ".jsonl", ".feather", ".arrow", ".pkl", ".rds", ".sas7bdat")
 
 
 def is_parquet(path: Path) -> bool:
@@ -36,8 +34,8 @@ def read_sheet(path: Path, form: FileFormat) -> Sheet:
     """Read every cell. A row with too few or too many is refused, never padded or shifted."""
     suffix = path.suffix.lower()
     if is_parquet(path):
-        (cells,) = parquet_batches(path)
-        return Sheet.of(path, form, cells)
+        with parquet(path) as dataset:
+            return Sheet.of(path, form, dataset.to_table())
     if suffix in UNREAD:
         raise ReadError(f"{path}: {suffix} files are not read.", "Save it as CSV or Parquet.")
     read = _workbook if suffix in WORKBOOKS else _labelled if suffix in LABELLED else _text
@@ -45,35 +43,20 @@ def read_sheet(path: Path, form: FileFormat) -> Sheet:
         return read(path, form)
 
 
-def parquet_batches(
-    path: Path, n_cells: float = float("inf"), least_width: int = 1
-) -> Iterator[pa.Table]:
-    """Yield a file, or a folder's parts in their order, about `n_cells` at a time."""
+@contextmanager
+def parquet(path: Path) -> Iterator[ds.Dataset]:
+    """Open a file, or a folder's parts in the order of their numbers."""
     with naming(path), _opening(path, "Parquet file"):
         path.stat()
-        dataset = ds.dataset(path.resolve(), partitioning="hive" if path.is_dir() else None)
+        found = ds.dataset(path.resolve(), partitioning="hive" if path.is_dir() else None)
         parts = sorted(
-            dataset.get_fragments(), key=lambda p: re.sub(r"\d+", lambda n: n[0].zfill(20), p.path)
+            found.get_fragments(), key=lambda p: re.sub(r"\d+", lambda n: n[0].zfill(20), p.path)
         )
         schemas = [part.physical_schema for part in parts]
         if len({frozenset(schema.names) for schema in schemas}) != 1:
             raise ReadError(f"{path} must hold Parquet parts that all have the same columns.")
-        schema = pa.unify_schemas([*schemas, dataset.schema], promote_options="permissive")
-        held = [schema.empty_table()]
-        for part in parts:
-            keys = ds.get_partition_keys(part.partition_expression)
-            file = pq.ParquetFile(part.path, buffer_size=2**20, pre_buffer=False)
-            width = max(parquet_width(part.metadata), least_width)
-            for batch in file.iter_batches(int(min(2**16, 1 + n_cells / width))):
-                if sum(map(len, held)) * width > n_cells:
-                    yield pa.concat_tables(held)
-                    held = []
-                own = dict(zip(batch.schema.names, batch.columns, strict=True))
-                cells = [
-                    own[n] if n in own else pa.repeat(keys.get(n), len(batch)) for n in schema.names
-                ]
-                held.append(pa.table(cells, schema.names).cast(schema))
-        yield pa.concat_tables(held)
+        schema = pa.unify_schemas([*schemas, found.schema], promote_options="permissive")
+        yield ds.FileSystemDataset(parts, schema, found.format, found.filesystem)
 
 
 @contextmanager
@@ -125,10 +108,19 @@ def _workbook(path: Path, form: FileFormat) -> Sheet:
 def _labelled(path: Path, form: FileFormat) -> Sheet:
     """A column with labels for only some of many values, such as 99 for `refused`, is text."""
     with _opening(path, "Stata or SPSS file", "spss"):
-        frame = LABELLED[path.suffix.lower()](path)
+        frame = _stata(path) if path.suffix.lower() == ".dta" else pd.read_spss(path)
     frame.attrs = {}
     for name, column in frame.select_dtypes("category").items():
-        partly = column.cat.categories.dtype == object and column.nunique() > FEW_LEVELS
-        text = column.map(lambda x: x if isinstance(x, str) else f"{x:.15g}", na_action="ignore")
-        frame[name] = text.astype("string" if partly else "category")
+        worded = [isinstance(x, str) for x in column.dropna().unique()]
+        labels = all(worded) or (any(worded) and len(worded) <= FEW_LEVELS)
+        text = column.map(lambda x: tidy(x) if isinstance(x, str) else f"{x:.15g}", "ignore")
+        frame[name] = text.astype("category" if labels else "string")
     return Sheet.of(path, form, pa.Table.from_pandas(frame, preserve_index=False))
+
+
+def _stata(path: Path) -> pd.DataFrame:
+    """pandas refuses two codes with one label, so each label is padded to a length of its own."""
+    with pd.read_stata(path, iterator=True) as reader:
+        for labels in reader.value_labels().values():
+            labels |= {code: text + " " * j for j, (code, text) in enumerate(labels.items())}
+        return reader.read()

@@ -36,7 +36,6 @@ def parse(path: Path, file: Iterator[str], form: FileFormat, n_head_lines: int =
     rows = rows[: max(len(rows) - (form.skip_footer or 0), 0)]
     lines = pa.chunked_array([lines for lines, _ in parts], pa.int64()).to_numpy()[: len(rows)]
     notes += [f"read {len(top)} rows as the header"] * (len(top) > 1)
-    notes += [f"left out {counted(n, 'row')} at the end" for n in [form.skip_footer] if n]
     _check_widths(path, pc.list_value_length(rows).to_numpy(), len(header), lines, form)
     chunks = rows.chunks or [rows.combine_chunks()]
     del parts, rows  # so that each chunk is freed once it has become columns

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from itertools import chain
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -19,7 +18,7 @@ from .date_formats import unread_dates
 from .dates import read_formatted, read_moments
 from .durations import read_durations
 from .footers import check_sums
-from .numbers import NumberColumn, is_sentinel
+from .numbers import NumberColumn, without_sentinels
 from .options import BY_COLUMN, ReadError, tidy
 from .patterns import AMOUNT, MOMENT, VECTOR, WITH_UNIT
 from .sheet import Sheet, TextColumn
@@ -47,9 +46,7 @@ class Selection:
         for name in dict.fromkeys(chain(*stated)):
             if sheets and name not in known:
                 files = " or ".join(str(sheet.path) for sheet in sheets)
-                close = get_close_matches(name, known, n=1) or [
-                    k for k in known if k.lower() == name.lower()
-                ]
+                close = get_close_matches(name, known, n=1)
                 hint = f"Is it {quoted(close[0])}?" if close else f"There are {listed(known)}."
                 problems.append(ReadError(f"There is no column {quoted(name)} in {files}. {hint}"))
         if both := [name for name in self.numbers if name in self.categories]:
@@ -80,7 +77,7 @@ def typed_frame(sheet: Sheet, selection: Selection) -> pd.DataFrame:
     for name, column in read.items():
         with problems.noting():
             values = column.values(file_mark) if isinstance(column, NumberColumn) else column
-            values = _without_sentinels(values, sheet)
+            values = without_sentinels(values, sheet.format.na, sheet.decimal)
             if name in selection.numbers and values.dtype.kind in "iu":
                 values = values.astype(float)  # or they might be taken for row numbers
             if len(values) < len(rows) and values.dtype.kind in "biu":
@@ -101,6 +98,7 @@ def _read_column(sheet: Sheet, name: str, selection: Selection) -> pd.Series | N
     is_text = (cells.type.value_type if coded else cells.type) in TEXT_TYPES
     if not is_text and not (formatted and pa.types.is_integer(cells.type)):
         values = cells.to_pandas(date_as_object=False)
+        values = without_sentinels(values, sheet.format.na, ".")
         return values.astype("category") if name in selection.categories else values
     text = cells.cast(pa.large_string()).to_pandas(types_mapper=lambda _: STRING)
     free = not (coded or formatted or cells.null_count or name in selection.categories)
@@ -109,8 +107,9 @@ def _read_column(sheet: Sheet, name: str, selection: Selection) -> pd.Series | N
     text = text.str.strip()
     text = text[text.notna() & ~text.isin(["", *sheet.format.na])]
     if name in selection.categories or (coded and not formatted and name not in selection.numbers):
-        whole = text.str.replace(r"^([0-9]+)\.0+$", r"\1", regex=True) if may_be_key(name) else text
-        return _labels(whole).astype("category")
+        whole = text.str.replace(r"^(-?[0-9]+)\.0+$", r"\1", regex=True)
+        kept = ~whole.isin(sheet.format.na)
+        return _labels((whole if may_be_key(name) else text)[kept]).astype("category")
     unmarked = text[~text.str.lower().isin(MISSING_MARKS)]
     column = TextColumn(
         sheet, name, unmarked, name not in selection.needed and name not in selection.numbers
@@ -129,26 +128,11 @@ def _read_column(sheet: Sheet, name: str, selection: Selection) -> pd.Series | N
     return _infer(column, text)
 
 
-def _without_sentinels(values: pd.Series, sheet: Sheet) -> pd.Series:
-    """Drop -200.0 where -200 means missing: among numbers, and among labels that are numbers."""
-    if not sheet.format.na or values.dtype.kind in "bmM" or values.dtype == object:
-        return values
-    numbers = values
-    if values.dtype.kind not in "iuf":
-        positions, distinct = pd.factorize(values.astype(str), use_na_sentinel=False)
-        unpadded = distinct.str.replace(f"^{ZERO_PADDED}$", "", regex=True)
-        parsed = pd.to_numeric(unpadded.str.replace(sheet.decimal, "."), errors="coerce")
-        numbers = pd.Series(parsed.to_numpy(float, na_value=np.nan)[positions], values.index)
-    return values[~is_sentinel(numbers, sheet.format.na, sheet.decimal)]
-
-
 def _infer(column: TextColumn, with_marks: pd.Series) -> pd.Series | NumberColumn:
     text = column.text
-    if column.all_match("[0-9A-Za-z-]+") and (padded := text.str.fullmatch(ZERO_PADDED)).any():
-        column.sheet.notes.append(
-            f"{quoted(column.name)} has leading zeros, as in {text[padded.idxmax()]}, so it is "
-            "read as codes; --numbers overrides that"
-        )
+    if column.all_match("[0-9A-Za-z-]+") and text.str.fullmatch(ZERO_PADDED).any():
+        note = "has leading zeros, so it is read as codes; --numbers overrides that"
+        column.sheet.notes.append(f"{quoted(column.name)} {note}")
         return _labels(with_marks).astype("category")
     if plain := NumberColumn.read_plain(column):
         return plain
