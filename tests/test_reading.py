@@ -23,6 +23,7 @@ GERMAN = (
     "012;São Paulo;-20,25 €;01.02.2024;FALSE\r\n"
     "007;NA;3,00 €;05.12.2024;TRUE\r\n"
 )
+CODES = [f"{n}{ending}" for n in range(1, 12) for ending in ("A", "B", "-GNVDE")]
 EXPECTED = {
     "code": ["007", "012", "007"],
     "city": ["Zürich", "São Paulo", "NA"],
@@ -138,6 +139,8 @@ def test_broken_layouts_are_refused(path, content, message):
             ["PT1H30M", "P2D", "1d 2h", "45 min"],
             [pd.Timedelta(hours=h) for h in (1.5, 48, 26, 0.75)],
         ),
+        ([f"{n}W" for n in range(30)], list(range(30))),
+        (CODES, CODES),
         (["<18", "18-24", "65+"], ["<18", "18-24", "65+"]),
         (["18-24", "25-34", "65+"], ["18-24", "25-34", "65+"]),
         (["SI1", "VS2", "None"], ["SI1", "VS2", "None"]),

@@ -29,19 +29,11 @@ def parse(path: Path, file: Iterator[str], form: FileFormat, n_head_lines: int =
     header = joined_names(top)
     if unnamed is not None:
         header.insert(unnamed, "")
-    # As Python strings, the cells would take four times the memory.
-    batches = iter(lambda: list(islice(found, 200_000 // len(header) + 1)), [])
-    parts = [(pa.array([n for n, _ in b]), pa.array([row for _, row in b])) for b in batches]
-    rows = pa.chunked_array([rows for _, rows in parts], pa.list_(pa.string()))
-    rows = rows[: max(len(rows) - (form.skip_footer or 0), 0)]
-    lines = pa.chunked_array([lines for lines, _ in parts], pa.int64()).to_numpy()[: len(rows)]
+    lines, widths, cells = _columns(found, header)
+    n_rows = max(len(lines) - (form.skip_footer or 0), 0)
+    lines, cells = lines[:n_rows], cells[:n_rows]
+    _check_widths(path, widths[:n_rows], len(header), lines, form)
     notes += [f"read {len(top)} rows as the header"] * (len(top) > 1)
-    _check_widths(path, pc.list_value_length(rows).to_numpy(), len(header), lines, form)
-    chunks = rows.chunks or [rows.combine_chunks()]
-    del parts, rows  # so that each chunk is freed once it has become columns
-    for n, chunk in enumerate(chunks):
-        chunks[n] = pa.record_batch([pc.list_element(chunk, j) for j in range(len(header))], header)
-    cells = pa.Table.from_batches(chunks)
     # A delimiter at the end of each line leaves a column with neither name nor values.
     kept = [j for j, name in enumerate(header) if name.strip() or _has_values(cells.column(j))]
     names = [tidy(header[j]) or f"Unnamed: {j}" for j in kept]
@@ -54,6 +46,22 @@ def parse(path: Path, file: Iterator[str], form: FileFormat, n_head_lines: int =
             sheet.unused = names[:1]
             notes.append("left out the first column, which holds row names")
     return sheet
+
+
+def _columns(
+    found: Iterator[tuple[int, list[str]]], header: list[str]
+) -> tuple[Integers, Integers, pa.Table]:
+    """Return each row's line and width, and the cells of the rows as wide as the header."""
+    shapes, parts, width = [np.empty((0, 2), int)], [], len(header)
+    # As Python strings, the cells would take four times the memory.
+    while batch := list(islice(found, 200_000 // width + 1)):
+        shapes.append(np.array([(line, len(row)) for line, row in batch]))
+        whole = (row for _, row in batch if len(row) == width)
+        cells = pa.array(list(chain.from_iterable(whole)), pa.string())
+        columns = [cells.take(np.arange(j, len(cells), width)) for j in range(width)]
+        parts.append(pa.record_batch(columns, header))
+    lines, widths = np.concatenate(shapes).T
+    return lines, widths, pa.Table.from_batches(parts, pa.schema((n, pa.string()) for n in header))
 
 
 def _has_values(column: pa.ChunkedArray) -> bool:

@@ -145,7 +145,9 @@ def _infer(column: TextColumn, with_marks: pd.Series) -> pd.Series | NumberColum
         return read_moments(column)
     fine = len(column.counts) > FEW_LEVELS or column.mostly(".*[0-9][.,][0-9].*")
     bounded = column.all_match(f"{AMOUNT}|{BOUND}") and not column.all_match(BOUND)
-    if column.mostly(AMOUNT) or bounded or (fine and column.mostly(WITH_UNIT)):
+    # 21B beside 29A are codes. 45W beside 60W have a unit.
+    coded = column.mostly("[0-9]+-?[A-Z]+") and text.str.lstrip("0123456789").nunique() > 1
+    if column.mostly(AMOUNT) or bounded or (fine and not coded and column.mostly(WITH_UNIT)):
         try:
             return NumberColumn.read(column)
         except ReadError as error:  # such a cell as 1.2.2024 8.30 has a number's characters
