@@ -128,6 +128,19 @@ def test_no_command_is_offered_that_would_drop_a_column(first, second, message):
     assert "run:" not in refused
 
 
+def test_no_command_is_offered_that_would_drop_many_levels():
+    towns = pd.DataFrame({"town": [f"town {j % 1100}" for j in range(3300)], "x": 1}).to_csv(
+        index=False
+    )
+    write(towns, towns)
+    assert refusal(WEIGHTS).endswith("--ignore town if it cannot matter.\n")
+
+
+def test_an_identifier_that_repeats_is_offered_as_the_groups():
+    write(text(0, patient_id=range(25)), text(1, patient_id=range(25, 50)))
+    assert follow(refusal(WEIGHTS)).endswith("out.csv --groups patient_id")
+
+
 def test_a_model_refuses_another_currency():
     write(text(0, pay=["$1.50", "$2"]), text(1, pay=["$1.50", "$2"]))
     assert CliRunner().invoke(main, ["fit", "a.csv", "b.csv", "-o", "model"]).exit_code == 0

@@ -155,3 +155,15 @@ def test_rows_with_every_cell_missing_are_a_change_in_missing_values(n_blank):
         found = ppdre.compare(source, target, random_state=0)
     assert "copies" not in str(found)
     assert "missing" in str(found)
+
+
+@pytest.mark.parametrize("name", [int, "patient {}".format])
+def test_visits_of_one_patient_are_a_group_in_a_comparison(name):
+    noise = measurements(np.random.default_rng(2), len(UNITS)) / 100
+    source, target = (
+        pd.DataFrame(rows + noise, columns=list("xyz")).assign(patient_id=list(map(name, units)))
+        for rows, units in zip((FIRST, SECOND), PAIR, strict=True)
+    )
+    found = ppdre.compare(source, target, **QUICK)
+    assert found.pvalue == ppdre.compare(source, target, groups=PAIR, **QUICK).pvalue > 0.05
+    assert "Rows with the same 'patient_id' are one group." in found.notes

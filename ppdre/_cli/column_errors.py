@@ -8,6 +8,7 @@ import pandas as pd
 from pandas.api.types import is_string_dtype
 
 from .._tables.encoding import problems
+from .._tables.encoding.keys import may_be_key
 from .._tables.encoding.recognition import FEW_LEVELS
 from .._tables.errors import InputError, Problems, flag
 
@@ -15,16 +16,18 @@ MISSING_MEANS = "Empty cells and marks such as n/a or - count as missing."
 
 
 @contextmanager
-def in_flags(frames: Sequence[pd.DataFrame] = ()) -> Iterator[None]:
+def in_flags(frames: Sequence[pd.DataFrame] = (), may_group: bool = False) -> Iterator[None]:
     """`frames` are the tables of a fit. A saved model leaves no choice of what to do with them."""
     found = Problems()
     with found.noting():
         yield
-    translate = partial(_for_fitting, frames=frames) if frames else _for_predicting
+    translate = partial(_for_fitting, frames, may_group) if frames else _for_predicting
     Problems(translate(e) if isinstance(e, problems.ColumnError) else e for e in found).raise_any()
 
 
-def _for_fitting(error: problems.ColumnError, frames: Sequence[pd.DataFrame]) -> InputError:
+def _for_fitting(
+    frames: Sequence[pd.DataFrame], may_group: bool, error: problems.ColumnError
+) -> InputError:
     names = list(error.columns)
     ignore = _listing("ignore", names)
     fix: dict[str, object] = {"ignore": names}
@@ -32,7 +35,7 @@ def _for_fitting(error: problems.ColumnError, frames: Sequence[pd.DataFrame]) ->
         case problems.TooManyLevelsError() if not names:
             return InputError(error.problem, "Select fewer with --columns or --ignore.")
         case problems.TooManyLevelsError():
-            remedy = f"Pass {ignore}."
+            remedy, fix = f"Merge the rare levels, or pass {ignore} if it cannot matter.", {}
         case problems.ColumnMismatchError():
             remedy = f"Rename any that are one column, or pass {ignore}."
             if not any(set(names) <= set(frame) for frame in frames):
@@ -43,6 +46,11 @@ def _for_fitting(error: problems.ColumnError, frames: Sequence[pd.DataFrame]) ->
             whole = [name for name in names if frames[0][name].dtype.kind in "iuf"]
             measured = f" (or {_listing('numbers', whole)} for measurements)" * bool(whole)
             remedy = f"Pass {ignore} or --identifiers drop{measured}."
+            units = [name for name in names if may_be_key(name) and _repeats(frames, name)]
+            if units and may_group:
+                remedy += f" If several rows are of one person, pass {flag('groups', units[0])}."
+                names.remove(units[0])
+                fix = {"groups": units[0], "ignore": names}
         case problems.MissingValuesError():
             remedy = f"{MISSING_MEANS} Pass --missing indicator."
             fix = {"missing": "indicator"}
@@ -58,6 +66,11 @@ def _for_fitting(error: problems.ColumnError, frames: Sequence[pd.DataFrame]) ->
     # A column that describes the rows may be one that the answer depends on.
     costly = "ignore" in fix and not isinstance(error, problems.IdentifierError)
     return InputError(error.problem, remedy, fix, guess=costly)
+
+
+def _repeats(frames: Sequence[pd.DataFrame], name: str) -> bool:
+    shares = [frame[name].duplicated().mean() for frame in frames]
+    return max(shares) > 0.05 and not any(frame[name].hasnans for frame in frames)
 
 
 def _for_predicting(error: problems.ColumnError) -> InputError:

@@ -52,7 +52,8 @@ def report_comparison(source: Path, target: Path, output: Path | None, flags: Fl
         console.progress("Comparing")
         rng = np.random.default_rng(flags["seed"])
         has_groups = design.get("groups") is not None
-        found = Findings._find(encoded, weighting, _outcome(samples, flags), has_groups, rng)
+        tables, outcome = (samples.source, samples.target), _outcome(samples, flags)
+        found = Findings._find(encoded, tables, weighting, outcome, has_groups, rng)
         warn(_with_flags(found))
         notes = list(dict.fromkeys([*samples.notes, *found.notes]))
         place = Places(samples.places[0], samples.places[1])

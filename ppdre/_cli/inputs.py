@@ -124,7 +124,8 @@ def _check_columns(
     max_columns: int | None,
 ) -> list[str]:
     """Return notes on how the columns are treated. The fit gives the encoder's warnings."""
-    with found.noting(), in_flags(frames), warnings.catch_warnings(action="ignore"):
+    may_group = not flags.get("groups")
+    with found.noting(), in_flags(frames, may_group), warnings.catch_warnings(action="ignore"):
         check_column_count(frames[0].shape[1], MAX_COLUMNS)
         encoder = TableEncoder.fit(
             frames[0],

@@ -120,7 +120,8 @@ def compare(
     missing : {"indicator", "raise"}
         Compare missing values like any other value, or refuse them.
     identifiers : {"drop", "raise"}
-        Leave out columns that look like identifiers, with a note, or refuse them.
+        Leave out columns that look like identifiers, with a note, or refuse them. Without
+        `groups`, the rows that share a value of such a column are a group.
     source_weight, target_weight, groups, balance, estimator, cross_fit, clip, temper, random_state
         As in `importance_weights`.
 
@@ -160,7 +161,7 @@ def compare(
             min_rows=1,
         )
     rng = make_generator(random_state)
-    result = Comparison._find(samples, weighting, values, groups is not None, rng)
+    result = Comparison._find(samples, (source, target), weighting, values, groups is not None, rng)
     warn(result.warnings)
     return result
 

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from .._core.types import Floats
+from .._core.types import Floats, Table
 from .._tables.encoding.columns import LevelColumn
 from .._tables.encoding.limits import check_size
 from .._tables.encoding.problems import listed, quoted
@@ -24,6 +24,7 @@ from .columns import Column
 from .dates import under_owners
 from .distribution import Distribution
 from .evidence import LEVEL, SMALLEST_PVALUE
+from .identified import grouped_by_identifier
 from .outcome import OutcomeChange, OutcomeValues, outcome_change
 from .pool import Pool
 from .projection import ALL_COLUMNS, Projection, typical_rows
@@ -63,6 +64,7 @@ class Findings:
     def _find(
         cls,
         samples: TwoSamples,
+        tables: tuple[Table, Table],
         weighting: Weighting,
         outcome: OutcomeValues | None,
         has_groups: bool,
@@ -72,6 +74,7 @@ class Findings:
         weighting.exact_columns(samples.encoder)
         unmerged = [part for part in samples.encoder.parts if not isinstance(part, LevelColumn)]
         check_size(unmerged, 0, column_limit(weighting.estimator))
+        samples, grouping = (samples, []) if has_groups else grouped_by_identifier(samples, tables)
         shift = Shift.measure(samples, weighting, has_groups, rng)
         modelled, compared, pool = shift.modelled, shift.compared, shift.pool
         pvalue, auc, apart = shift.pvalue, shift.auc, shift.apart
@@ -111,7 +114,7 @@ class Findings:
             weights=modelled.source.for_every_row(fitted.weights),
             diagnosis=found,
             warnings=tuple(dict.fromkeys(map(str, cautions))),
-            notes=tuple(notes(samples, shift, fitted)),
+            notes=(*notes(samples, shift, fitted), *grouping),
             _cautions=tuple(cautions),
             _decoded={compared[name].owner: compared[name] for name in shift.ranked.index[::-1]},
             _shown_levels=shown,

@@ -10,7 +10,7 @@ from .blocks import outlines
 from .calendar import FIRST_NUMBERED_DAY, LAST_NUMBERED_DAY
 from .columns import LevelColumn, Part, QuantityColumn
 from .frames import Grid, by_name, repeated
-from .keys import is_identifier, is_key, keys_as_labels, may_be_key
+from .keys import is_identifier, is_key, key_as_numbers, may_be_key
 from .limits import check_column_count, check_size
 from .overlap import warn_if_missing_in_one
 from .problems import IdentifierError, MissingValuesError, listed
@@ -43,7 +43,7 @@ def fit_parts(
     for name in [name for name in names if name not in parts]:
         with problems.noting():
             pair = [Values.read(frames[j][name], roles[j]) for j in (0, 1)]
-            pair = keys_as_labels(_with_numbered_days(pair)) if named else pair
+            pair = key_as_numbers(_with_numbered_days(pair)) if named else pair
             shared_kind(pair)
             check_text_is_text(pair)
             pairs.append(pair)
@@ -115,9 +115,9 @@ def _without_identifiers(
         )
         error = IdentifierError(
             f"{subject.format(listed(found))}, whose values name rows and do not describe them.",
-            'Leave such columns out, or pass identifiers="drop". Keep a label that many rows '
-            'share, such as a shop, with .astype("category"). Keep a measurement as floats, under '
-            "a name that is not like a key's.",
+            'Leave such columns out, or pass identifiers="drop". If several rows belong to one '
+            "person, also pass that column as groups. Keep a label, such as a shop, with "
+            '.astype("category"), and a measurement as floats under a name unlike a key\'s.',
             found,
         )
         problems.append(error)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from itertools import chain
 from typing import Any
 
@@ -12,7 +11,7 @@ from numpy.typing import NDArray
 
 from .limits import MAX_LEVELS
 from .recognition import FEW_LEVELS
-from .values import CATEGORIES, LEVELLED, NOTHING, NUMBERS, TEXT, Values
+from .values import LEVELLED, NOTHING, NUMBERS, TEXT, Values
 
 # The entry of a DataFrame's `attrs` in which the reader lists the columns stated to be numbers.
 MEASURED = "ppdre.numbers"
@@ -39,20 +38,29 @@ def is_key(pair: Sequence[Values]) -> bool:
     return bool(KEY_NAME.search(_words(pair[0].name))) and _are_whole(pair)
 
 
-def keys_as_labels(pair: list[Values]) -> list[Values]:
-    """A key whose digits are text, in either table, is no number stored as text."""
-    texts = [values.labelled()[1] for values in pair if values.kind == TEXT]
-    if texts and KEY_NAME.search(_words(pair[0].name)) and all(map(str.isdecimal, chain(*texts))):
-        return [replace(v, kind=CATEGORIES) if v.kind == TEXT else v for v in pair]
-    return pair
+def key_as_numbers(pair: list[Values]) -> list[Values]:
+    """Read a key whose digits are text, in either table, as it would be read if they were not."""
+    if not KEY_NAME.search(_words(pair[0].name)):
+        return pair
+    labels = [label for values in pair if values.kind == TEXT for label in values.labelled()[1]]
+    if not all(re.fullmatch("0|[1-9][0-9]*", label) for label in labels):
+        return pair
+    return [
+        Values.read(pd.to_numeric(v.series.astype(object)), v.role) if v.kind == TEXT else v
+        for v in pair
+    ]
 
 
 def is_identifier(pair: Sequence[Values], many_keys: int = 100, chance: float = 1e-6) -> bool:
     """Whether the column names rows.
 
-    A key with over `many_keys` values does, unless many rows share each. So do integers that
-    measurements would leave without a tie only with this `chance`.
+    A key does if the samples share none of its values, or if it has over `many_keys` that few rows
+    share. So do integers that measurements would leave without a tie only with this `chance`.
     """
+    if is_key(pair) or (pair[0].kind == TEXT and KEY_NAME.search(_words(pair[0].name))):
+        first, second = (set(values.labelled()[1]) for values in pair)
+        if min(len(first), len(second)) >= FEW_LEVELS and first.isdisjoint(second):
+            return True
     if any(values.kind in LEVELLED for values in pair):
         return _mostly_distinct([values.labelled()[1] for values in pair], pair)
     integers = all(values.kind == NUMBERS and values.dtype.kind in "iu" for values in pair)

@@ -35,10 +35,10 @@ def check_size(parts: Sequence[Part], n_rows: int, max_columns: int | None) -> N
         return
     names = [part.name for part in excess]
     problem = f"Column {quoted(names[0])} has {len(excess[0].levels)} levels; {limit}."
-    if len(names) == 1:
-        raise TooManyLevelsError(problem, "Leave it out.", names)
-    problem += f" There are too many in {listed(names[1:])} as well."
-    raise TooManyLevelsError(problem, "Leave these columns out.", names)
+    if len(names) > 1:
+        problem += f" There are too many in {listed(names[1:])} as well."
+    remedy = "Merge the rare levels, or leave out a column that cannot matter."
+    raise TooManyLevelsError(problem, remedy, names)
 
 
 def _passed_limit(n_levels: int, n_cells: int, n_columns: int, max_columns: int | None) -> str:

@@ -17,7 +17,7 @@ def warn_of_own_rows(own: Values, other: Values, what: str, n_rows: int, separat
     elif own.role not in ("source", "denominator"):
         warn_of_overlap(
             f"{found} No weights can make up for that. Restrict {own.role} to its other rows, "
-            "or merge the level with a similar one in both samples."
+            "or give those rows the most similar value that both samples have."
         )
 
 
