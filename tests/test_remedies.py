@@ -141,6 +141,13 @@ def test_an_identifier_that_repeats_is_offered_as_the_groups():
     assert follow(refusal(WEIGHTS)).endswith("out.csv --groups patient_id")
 
 
+def test_a_footer_in_text_takes_no_row_from_parquet():
+    table(0).to_parquet("a.parquet")
+    write("", text(1) + "Total\n")
+    line = "weights a.parquet b.csv -o out.csv --skip-footer 1"
+    assert f"{N_ROWS} source rows, {N_ROWS} target" in CliRunner().invoke(main, line).stdout
+
+
 def test_a_model_refuses_another_currency():
     write(text(0, pay=["$1.50", "$2"]), text(1, pay=["$1.50", "$2"]))
     assert CliRunner().invoke(main, ["fit", "a.csv", "b.csv", "-o", "model"]).exit_code == 0

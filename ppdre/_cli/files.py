@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from .._tables.reading import FileFormat, Selection, Sheet, read_sheet, tidy, typed_frame
+from .._tables.reading.sources import LABELLED, is_parquet
 from .console import Console
 from .options import PER_FILE
 from .remedies import COLUMN_LISTS, Findings, Flags
@@ -64,6 +65,9 @@ class Files:
                 raise ValueError(f"--{name} is given more often than there are tables.")
         shared = {option: flags[option] for option in ("na", "date_format", "century")}
         given = {option: flags[option] for option in PER_FILE if flags[option]}
+        texts = [not is_parquet(p) and p.suffix.lower() not in LABELLED for p in self.paths]
+        if len(footer := flags["skip_footer"]) == 1 and any(texts):  # it is meant for the text
+            given["skip_footer"] = [footer[0] if is_text else None for is_text in texts]
         return [
             FileFormat(**shared, **{option: each[j % len(each)] for option, each in given.items()})
             for j in range(len(self.paths))

@@ -1,7 +1,7 @@
 """From the files and flags on the command line to checked tables."""
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import permutations
 from pathlib import Path
@@ -48,8 +48,8 @@ def read_tables(
     flags: Flags,
     console: Console,
     *,
-    aside: Iterable[str | None] = (),
-    labels: Iterable[str | None] = (),
+    aside: Collection[str | None] = (),
+    labels: Collection[str | None] = (),
     adds: str | None = None,
     check: Callable[[Samples], object] | None = None,
     max_columns: int | None = MAX_COLUMNS,
@@ -60,13 +60,15 @@ def read_tables(
     such. `adds` is the `--name` of a column to be added. An error of `check` joins the list.
     """
     files = Files(paths, console)
-    coded = [tidy(name) for name in labels if name]
-    apart = list(dict.fromkeys([*coded, *(tidy(name) for name in aside if name)]))
-
-    def select(chosen: Selection) -> Selection:
-        return replace(chosen, needed=apart, categories=[*chosen.categories, *coded])
 
     def attempt(flags: Flags, found: Findings) -> Samples | None:
+        # A remedy may have named the groups.
+        coded = [tidy(name) for name in (*labels, flags.get("groups")) if name]
+        apart = list(dict.fromkeys([*coded, *(tidy(name) for name in aside if name)]))
+
+        def select(chosen: Selection) -> Selection:
+            return replace(chosen, needed=apart, categories=[*chosen.categories, *coded])
+
         read = files.read(flags, found, select)
         if not read or any(error.fix for error, _ in found.errors):
             return None

@@ -106,7 +106,7 @@ def _amended(flags: Flags, finding: Finding, n_files: int) -> Flags:
             each = list((*flags[option], *flags[option], None, None)[:n_files])
             if each[finding.file] != value:
                 each[finding.file] = value
-                changed[option] = tuple(dict.fromkeys(each))
+                changed[option] = tuple(each if option == "skip_footer" else dict.fromkeys(each))
         elif isinstance(value, list) and option in flags:
             changed[option] = (*flags[option], *(v for v in value if v not in flags[option]))
         elif option in flags:
