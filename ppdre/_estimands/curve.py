@@ -63,20 +63,19 @@ class DoseResponse:
 
     def __call__(self, doses: ArrayLike) -> Floats:
         """Return the curve at each dose, in the shape of `doses`."""
-        _, centre, finish = self._evaluated(doses)
+        _, centre, _, finish = self._evaluated(doses)
         return finish(self._bounded(centre))
 
     def standard_error(self, doses: ArrayLike) -> Floats:
         """Return the curve's standard error at each dose."""
-        design, centre, finish = self._evaluated(doses)
+        _, centre, error, finish = self._evaluated(doses)
         slope = self._warp.scale * np.cosh(centre) if self._warp else 1
-        return finish(slope * self._error(design))
+        return finish(slope * error)
 
     def band(self, doses: ArrayLike, level: float = 0.95) -> tuple[Floats, Floats]:
         """Return the lower and upper pointwise confidence limits at each dose."""
-        design, centre, finish = self._evaluated(doses)
-        error, tail = self._error(design), tail_of(level)
-        freedom = 1 / (design @ (1 / self._heights.freedom))
+        design, centre, error, finish = self._evaluated(doses)
+        freedom, tail = 1 / (design @ (1 / self._heights.freedom)), tail_of(level)
         margin = stats.t.isf(tail, freedom) * error
         low, high = centre - margin, centre + margin
         if self.quantile is None and (events := Events.of(self._outcomes, np.ones(1), None)):
@@ -84,7 +83,10 @@ class DoseResponse:
             steps = events.step * np.sum(design @ (through.T @ through) * design, axis=1)
             freedom = np.maximum(freedom, 1 / steps)
             low, high = replace(events, step=steps, freedom=freedom).limits(centre, error, tail)
-        return finish(self._bounded(low)), finish(self._bounded(high))
+        low, high = self._bounded(low), self._bounded(high)
+        if self.quantile is not None:
+            low, high = np.minimum(low, self._tied(low)), np.maximum(high, self._tied(high))
+        return finish(low), finish(high)
 
     def with_quantile(self, quantile: float) -> Self:
         """Return another quantile's curve from the same fit. No two of them cross."""
@@ -149,11 +151,16 @@ class DoseResponse:
         values = self._warp.undone(values) if self._warp else values
         return np.clip(values, *outcome_limits(self._outcomes))
 
-    def _error(self, design: Floats) -> Floats:
-        return np.sqrt(np.sum(design @ self._heights.covariance * design, axis=-1).clip(0))
+    def _tied(self, values: Floats) -> Floats:
+        """Round to an outcome that rows share. The quantile of a count is one, and not between."""
+        seen, counts = np.unique(self._outcomes, return_counts=True)
+        nearest = np.searchsorted((seen[1:] + seen[:-1]) / 2, values)
+        return np.where(counts[nearest] >= 5, seen[nearest], values)
 
-    def _evaluated(self, doses: ArrayLike) -> tuple[Floats, Floats, Callable[[Floats], Floats]]:
-        """Return the design, the curve, and what gives values their shape and their NaN."""
+    def _evaluated(
+        self, doses: ArrayLike
+    ) -> tuple[Floats, Floats, Floats, Callable[[Floats], Floats]]:
+        """Return the design, the curve, its error, and what gives values their shape and NaN."""
         points = numeric_column("doses", np.ravel(doses))
         outside = (points < self.dose_range[0]) | (points > self.dose_range[1])
         if outside.any():
@@ -167,5 +174,5 @@ class DoseResponse:
         def finish(values: Floats) -> Floats:
             return np.where(outside, np.nan, values).reshape(np.shape(doses))[()]
 
-        design = self._basis.design(points)
-        return design, self._heights.at(design, points), finish
+        design, curve = self._basis.design(points), self._heights
+        return design, curve.at(design, points), curve.error(design, points), finish

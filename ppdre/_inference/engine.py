@@ -88,7 +88,9 @@ class Engine:
         average, correction = mean.population @ predicted, mean.weights @ residuals
         leverage, bias = self.regression.extrapolation(mean)
         influence = mean.population * (predicted - average) + leverage * residuals
-        influence += mean.weights * (residuals - correction)
+        # A heavy row pulls the correction towards itself, which hides some of its residual.
+        kept = 1 - 2 * mean.weights + mean.weights @ mean.weights
+        influence += mean.weights * (residuals - correction) / np.sqrt(kept.clip(1e-12))
         linear = Linear.of(average + correction, influence, sample.groups, bias)
         own = values[mean.seen]
         events = Events.of(values[self.outcomes.seen], mean.weights, sample.groups)

@@ -68,7 +68,7 @@ def with_varying_slopes(regressors: Regressors, left: Residuals, _: Exposure) ->
 
 
 def with_interactions(regressors: Regressors, left: Residuals, exposure: Exposure) -> Regressors:
-    standard, shapes = left.standard[left.rows], exposure.shapes[left.rows, : exposure.n_modified]
+    standard, shapes = left.standard[left.rows], exposure.modified[left.rows]
     factors, owners = Factors.of(standard), regressors.features.scaling.owners[left.columns]
     terms = find_terms(factors, standard, shapes, owners, left.leftover(regressors.sample.groups))
     if not terms:

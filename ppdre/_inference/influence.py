@@ -64,6 +64,11 @@ def covariance(numbers: Sequence[Linear]) -> Floats:
     return terms @ terms.T
 
 
+def variances(design: Floats, covariance: Floats) -> Floats:
+    """Return those of `design @ values`, given the covariance of the values."""
+    return np.sum(design @ covariance * design, axis=-1).clip(0)
+
+
 def group_totals(influence: Floats, groups: Integers | None) -> Floats:
     """Sum each group's rows, scaled so that the squares add up to an unbiased variance."""
     if groups is None:

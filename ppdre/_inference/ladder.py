@@ -11,12 +11,11 @@ from .._core.types import Floats
 
 
 class Curve(Protocol):
-    """The covariance and the degrees of freedom are those of its heights in a basis."""
+    """`design` is a basis at the `doses`. Each height in that basis has its degrees of freedom."""
 
     def at(self, design: Floats, doses: Floats) -> Floats: ...
 
-    @property
-    def covariance(self) -> Floats: ...
+    def error(self, design: Floats, doses: Floats) -> Floats: ...
 
     @property
     def freedom(self) -> Floats: ...
@@ -47,9 +46,8 @@ class Ladder:
         )
         return values[-2:][0] * (1 - self.fraction) + values[-1] * self.fraction
 
-    @property
-    def covariance(self) -> Floats:
-        return self.rungs[-1].covariance
+    def error(self, design: Floats, doses: Floats) -> Floats:
+        return self.rungs[-1].error(design, doses)
 
     @property
     def freedom(self) -> Floats:

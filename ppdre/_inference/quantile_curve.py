@@ -11,7 +11,8 @@ from .._core.samples import Sample
 from .._core.types import Floats
 from .._weights.measures import effective_sample_size
 from .dose_basis import DoseBasis
-from .robust_curve import Heights, RowCurves, smoother
+from .influence import variances
+from .robust_curve import RowCurves, smoother
 
 
 @dataclass(frozen=True)
@@ -34,14 +35,19 @@ class Warp:
 
 
 @dataclass(frozen=True)
-class Corrected(Heights):
-    """The heights correct a `base` that is known on a `grid` of doses."""
+class Gridded:
+    """A curve and its standard errors, on a fine grid of doses."""
 
     grid: Floats
-    base: Floats
+    values: Floats
+    errors: Floats
+    freedom: Floats
 
     def at(self, design: Floats, doses: Floats) -> Floats:
-        return design @ self.values + np.interp(doses, self.grid, self.base)
+        return np.interp(doses, self.grid, self.values)
+
+    def error(self, design: Floats, doses: Floats) -> Floats:
+        return np.interp(doses, self.grid, self.errors)
 
 
 @dataclass(frozen=True)
@@ -63,12 +69,11 @@ class RobustQuantiles:
         """The heights of the residuals' relative size."""
         sizes = np.abs(self.model.residuals)
         sizes = sizes / (sizes.mean() or 1.0) - 1
-        return (1 + self._by_dose(sizes, sizes)[0]).clip(0.2)
+        return (1 + self._smoothed(sizes, sizes, self.sample.weights)[0]).clip(0.2)
 
-    def _by_dose(self, values: Floats, sizes: Floats) -> tuple[Floats, Floats]:
-        """Smooth without the weights, which is less noisy."""
-        plain = replace(self.model, ridge=None)
-        return plain.correction(values, self._design, self.sample, self.sample.weights, sizes)
+    def _smoothed(self, values: Floats, sizes: Floats, weights: Floats) -> tuple[Floats, Floats]:
+        plain = replace(self.model, ridge=None)  # the regression has not seen these values
+        return plain.correction(values, self._design, self.sample, weights, sizes)
 
     @cached_property
     def _design(self) -> Floats:
@@ -86,56 +91,81 @@ class RobustQuantiles:
         return np.unique(np.concatenate([*spread, levels, *beside]))
 
     @cached_property
+    def _on_grid(self) -> Floats:
+        return self.basis.design(self._grid)
+
+    @property
+    def _some(self) -> slice:
+        """The rows that stand for the population."""
+        return slice(None, None, 1 + len(self.doses) // 50_000)
+
+    @cached_property
     def _moved(self) -> tuple[Floats, Floats]:
         """For each dose of the grid, the moved outcomes in order, and their cumulative shares."""
-        rows = slice(None, None, 1 + len(self.doses) // 50_000)
-        heights, design = self.model.heights[rows], self._design[rows]
-        residuals = (self.outcomes[rows] - np.sum(heights * design, axis=1)) / (
-            design @ self._spreads
-        )
-        moved = self.basis.design(self._grid) @ (heights + np.outer(residuals, self._spreads)).T
-        order, weights = np.argsort(moved), self.sample.weights[rows]
+        heights, design = self.model.heights[self._some], self._design[self._some]
+        residuals = self.outcomes[self._some] - np.sum(heights * design, axis=1)
+        residuals /= design @ self._spreads
+        moved = self._on_grid @ (heights + np.outer(residuals, self._spreads)).T
+        order, weights = np.argsort(moved), self.sample.weights[self._some]
         shares = (weights[order].cumsum(axis=1) - weights[order] / 2) / weights.sum()
         return np.take_along_axis(moved, order, axis=1), shares
 
-    def _quantile(self, level: float) -> Floats:
-        return np.array(
-            [np.interp(level, shares, own) for own, shares in zip(*self._moved, strict=True)]
-        )
+    def _quantiles(self, scores: float | Floats) -> Floats:
+        """Read the moved outcomes off along the grid, at levels given as normal scores."""
+        levels = np.broadcast_to(norm.cdf(scores), self._grid.shape)
+        each = zip(levels, *self._moved, strict=True)
+        return np.array([np.interp(level, shares, own) for level, own, shares in each])
 
-    def __call__(self, level: float) -> Corrected:
-        sample, model = self.sample, self.model
-        size = effective_sample_size(sample.weights, sample.groups)
-        # Hall and Sheather's bandwidth, for the slope of the quantile function.
-        z = norm.ppf(level)
-        reach = max(
-            size ** (-1 / 3) * (5.76 * norm.pdf(z) ** 2 / (2 * z**2 + 1)) ** (1 / 3), 2 / size
-        )
-        levels = np.clip([level - reach, level, level + reach], 0, 1)
-        low, base, high = map(self._quantile, levels)
-        sparsity = (high - low) / (levels[2] - levels[0])
+    def _chances(self, level: float, curve: Floats) -> Floats:
+        """Return each row's chance of lying below the curve, by the regression.
 
-        spreads, at_doses = self._design @ self._spreads, np.interp(self.doses, self._grid, base)
-        standard = np.sort(model.residuals / spreads)
-        room = (at_doses - self.outcomes + model.residuals) / spreads
-        expected = np.searchsorted(standard, room, side="right") / len(standard)
-        expected += np.average((self.outcomes <= at_doses) - expected, weights=sample.weights)
-        slopes, moved = np.interp(self.doses, self._grid, sparsity), 0 * self._spreads
-        variances = (expected * (1 - expected)).clip(0)
-        # The residuals' shape may change with the dose. Newton's steps follow that.
-        for _ in range(3):
-            misses = expected - (self.outcomes <= at_doses + self._design @ moved)
-            # In a tail, the few rows near a dose may all lie on one side.
-            sizes = slopes * np.copysign(np.sqrt((misses**2 + variances) / 2), misses)
-            moved, first_doubt = self._by_dose(self._design @ moved + slopes * misses, sizes)
-        misses = expected - (self.outcomes <= at_doses + self._design @ moved)
-        bias, doubt = model.correction(slopes * misses, self._design, sample, self.weights, sizes)
-        covariance = model.average.covariance + doubt
-        if model.shapes is not None:  # a shrunk correction leaves the errors of the first steps
-            at_nodes = np.interp(self.basis.points, self._grid, sparsity)
-            covariance += first_doubt + level * (1 - level) / size * np.outer(at_nodes, at_nodes)
-            # The distance from the median is known no better than a spread of the rows nearby.
-            offsets = np.interp(self.basis.points, self._grid, base - self._quantile(0.5))
-            through = smoother(self._design, self.weights) * offsets
-            covariance += through.T @ through / 2
-        return Corrected(moved + bias, covariance, model.average.freedom, self._grid, base)
+        At every dose they average to `level` over the population, even if the regression is wrong.
+        """
+        residuals, spreads = self.model.residuals, self._design @ self._spreads
+        standard = np.sort((residuals / spreads)[self._some])
+
+        def below(room: Floats) -> Floats:
+            return np.searchsorted(standard, room, side="right") / len(standard)
+
+        rooms = curve - self.model.heights[self._some] @ self._on_grid.T
+        rooms /= self._on_grid @ self._spreads
+        overall = np.average(below(rooms), axis=0, weights=self.sample.weights[self._some])
+        own = below((self._at_rows(curve) - self.outcomes + residuals) / spreads)
+        return own + level - self._at_rows(overall)
+
+    def _at_rows(self, curve: Floats) -> Floats:
+        return np.interp(self.doses, self._grid, curve)
+
+    def __call__(self, level: float) -> Gridded:
+        """Corrections move the level that is read off, and so cannot leave the moved outcomes."""
+        score, design, on_grid = norm.ppf(level), self._design, self._on_grid
+        base, density = self._quantiles(score), norm.pdf(score)
+        chances = self._chances(level, base)
+        noise, moves = (chances * (1 - chances)).clip(0) / density**2, 0 * self._spreads
+
+        def misses(moves: Floats) -> tuple[Floats, Floats]:
+            """With their sizes: in a tail, the few rows near a dose may all lie on one side."""
+            curve = self._at_rows(self._quantiles(score + on_grid @ moves))
+            own = (chances - (self.outcomes <= curve)) / density
+            return own, np.copysign(np.sqrt((own**2 + noise) / 2), own)
+
+        # Two steps follow a shape of the residuals that changes with the dose. They are not
+        # weighted, which is less noisy. The last step removes what confounding is left.
+        for _ in range(2):
+            own, sizes = misses(moves)
+            moves, doubt = self._smoothed(design @ moves + own, sizes, self.sample.weights)
+        last, last_doubt = self._smoothed(*misses(moves), self.weights)
+        scores, average = score + on_grid @ (moves + last), self.model.average
+        of_scores, of_curve = variances(on_grid, last_doubt), variances(on_grid, average.covariance)
+        if self.model.shapes is not None:  # a shrunk correction leaves the errors before it
+            size = effective_sample_size(self.sample.weights, self.sample.groups)
+            of_scores += variances(on_grid, doubt) + (level * (1 - level) / density**2 - 1) / size
+            # The rows near a dose are too few to show every error in the distance from the median.
+            through = smoother(design, self.weights)
+            of_curve += (
+                variances(on_grid, through.T @ through) * (base - self._quantiles(0)) ** 2 / 8
+            )
+        # Woodruff's way from the error of a level to that of a quantile needs no density.
+        low, high = (self._quantiles(scores + side * np.sqrt(of_scores)) for side in (-2, 2))
+        errors = np.sqrt(of_curve + ((high - low) / 4) ** 2)
+        return Gridded(self._grid, self._quantiles(scores), errors, average.freedom)

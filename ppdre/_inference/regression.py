@@ -52,7 +52,7 @@ class Fit:
 
         Those of the shapes themselves are left out, so each column has mean 0.
         """
-        matrix, n_modified = self.regressors.matrix, self.exposure.n_modified
+        matrix, n_modified = self.regressors.matrix, len(self.exposure.families)
         rest = coefficients[1 + self.exposure.shapes.shape[1] :].astype(np.float32)
         main, modified = np.split(rest, [matrix.shape[1]])
         modifiers = matrix[:, self.regressors.modifiers_of(n_modified)]
@@ -74,9 +74,8 @@ class PooledRidge:
         n_arms, weights = outcomes.n_arms, outcomes.sample.weights
         settings = np.eye(n_arms) - np.bincount(outcomes.arms, weights) / weights.sum()
         settings = settings[:, n_arms < 3 :]  # of two arms, one's indicator says all
-        exposure = Exposure(
-            settings[outcomes.arms], np.full(settings.shape[1], FLAT), settings.shape[1]
-        )
+        shapes, alike = settings[outcomes.arms], np.zeros(settings.shape[1], int)
+        exposure = Exposure(shapes, alike + FLAT, shapes, alike)
         return cls(Fit.of(regressors, outcomes.values, folds, exposure), settings)
 
     def predict(self, arm: int) -> Floats:

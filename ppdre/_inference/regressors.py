@@ -1,6 +1,6 @@
 """The features of the default regression, and their design with a treatment."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import Self
 
@@ -29,11 +29,19 @@ N_BLOCKS = len(Kind) + len(Block)
 
 @dataclass(frozen=True)
 class Exposure:
-    """Centred functions of a treatment. The first `n_modified` may interact with the features."""
+    """Centred functions of a treatment. The `modified` ones may interact with the features.
+
+    Their products share their penalties if they have the same number in `families`.
+    """
 
     shapes: Floats
-    blocks: Integers = field(default_factory=lambda: np.empty(0, int))
-    n_modified: int = 0
+    blocks: Integers
+    modified: Floats
+    families: Integers
+
+    @classmethod
+    def additive(cls, shapes: Floats, blocks: Integers) -> Self:
+        return cls(shapes, blocks, shapes[:, :0], blocks[:0])
 
 
 @dataclass(frozen=True)
@@ -66,33 +74,37 @@ class Regressors:
         return empty.extended(matrix, kinds, parts, coarse)
 
     def design(self, exposure: Exposure | None = None) -> Design:
-        """Return the design [1, shapes, features, the first shapes times the modifiers]."""
-        exposure = exposure or Exposure(self.matrix[:, :0])
-        shapes, n_modified = exposure.shapes.astype(np.float32), exposure.n_modified
-        modifiers = self.modifiers_of(n_modified)
-        products = [shape[:, None] * self.matrix[:, modifiers] for shape in shapes.T[:n_modified]]
+        """Return the design [1, shapes, features, the modified shapes times the modifiers]."""
+        exposure = exposure or Exposure.additive(self.matrix[:, :0], self.blocks[:0])
+        shapes, modified = exposure.shapes.astype(np.float32), exposure.modified.astype(np.float32)
+        modifiers = self.modifiers_of(n_modified := modified.shape[1])
+        products = [shape[:, None] * self.matrix[:, modifiers] for shape in modified.T]
         matrix = np.hstack([np.ones((len(shapes), 1), np.float32), shapes, self.matrix, *products])
         own = np.append(FLAT, exposure.blocks)
-        blocks = np.concatenate(
-            [own, self.blocks, *[N_BLOCKS + self.blocks[modifiers]] * n_modified]
-        )
+        crossed = N_BLOCKS * (1 + exposure.families[:, None]) + self.blocks[modifiers]
+        blocks = np.concatenate([own, self.blocks, *crossed])
         parts = np.concatenate([0 * own, self.parts, *[self.parts[modifiers]] * n_modified])
-        return Design(matrix, blocks, parts * (2 * N_BLOCKS + 1) + blocks)
+        return Design(matrix, blocks, parts * (blocks.max() + 2) + blocks)
 
     def modifiers_of(self, n_modified: int, max_products: int = 400) -> Integers:
         return self.modifiers[-(max_products // n_modified) :] if n_modified else self.modifiers[:0]
 
-    def with_link(self, outcomes: Floats, folds: Integers, exposure: Exposure) -> Self:
-        """Add curves of a linear prediction, which follow prices, counts and chances."""
+    def linear_fit(self, outcomes: Floats, folds: Integers, exposure: Exposure) -> Ridge:
+        """Return a quick fit on the shapes and the plain columns, without products."""
         kept = slice(np.count_nonzero(self.blocks == Kind.COLUMN))
         columns = replace(
             self, matrix=self.matrix[:, kept], blocks=self.blocks[kept], parts=self.parts[kept]
         )
-        design = columns.design(replace(exposure, n_modified=0))
-        slopes = Ridge.fit(design, outcomes, self.sample, folds).held_out[:, -kept.stop :]
-        index = np.take_along_axis(columns.matrix @ slopes.T.astype(np.float32), folds[:, None], 1)
+        design = columns.design(Exposure.additive(exposure.shapes, exposure.blocks))
+        return Ridge.fit(design, outcomes, self.sample, folds)
+
+    def with_link(self, outcomes: Floats, folds: Integers, exposure: Exposure) -> Self:
+        """Add curves of a linear prediction, which follow prices, counts and chances."""
+        linear, first = self.linear_fit(outcomes, folds, exposure), 1 + len(exposure.blocks)
+        columns, slopes = linear.matrix[:, first:], linear.held_out[:, first:]
+        index = np.take_along_axis(columns @ slopes.T.astype(np.float32), folds[:, None], 1)
         # Ranks of the folds' own predictions would tell the folds apart where rows tie.
-        pooled = columns.matrix @ slopes.mean(axis=0)[:, None].astype(np.float32)
+        pooled = columns @ slopes.mean(axis=0)[:, None].astype(np.float32)
         seen = Sample.unweighted(pooled[~np.isnan(outcomes)])
         curves = Features.fit([seen], np.random.default_rng(0))
         return self.extended(curves.matrix(index)[:, 1:], Block.LINK, 0, False)

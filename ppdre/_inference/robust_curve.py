@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from scipy.linalg import block_diag
 from scipy.special import softmax
 from sklearn.base import BaseEstimator
 
@@ -11,7 +12,7 @@ from .._core.samples import Sample
 from .._core.types import Floats
 from .dose_basis import DoseBasis, Shapes
 from .folds import fold_numbers
-from .influence import degrees_of_freedom, group_totals
+from .influence import degrees_of_freedom, group_totals, variances
 from .own_model import MODEL_FOLDS, fits_by_fold
 from .regression import N_FOLDS, Fit
 from .regressors import Block, Exposure, Regressors
@@ -28,6 +29,9 @@ class Heights:
 
     def at(self, design: Floats, doses: Floats) -> Floats:
         return design @ self.values
+
+    def error(self, design: Floats, doses: Floats) -> Floats:
+        return np.sqrt(variances(design, self.covariance))
 
 
 @dataclass(frozen=True)
@@ -61,17 +65,25 @@ class RowCurves:
         of_dose, n_shapes = basis.design(doses) @ to_heights[:, 1:], len(to_heights)
         for shape in of_dose.T[: shapes.n_plain - 1]:
             covariates = covariates.with_expected_dose(shape, folds)
-        # The covariates may change the line, the jumps and the first three bends.
-        n_modified = min(shapes.n_plain + 2, n_shapes - 1)
         blocks = np.where(np.arange(1, n_shapes) < shapes.n_plain, FLAT, Block.SHAPE)
-        fit = Fit.of(covariates, outcomes, folds, Exposure(of_dose, blocks, n_modified))
+        # The covariates may change the line, the jumps and the first three bends. They may also
+        # scale the whole curve, as a row that responds strongly to one dose often does so to all.
+        rough = covariates.linear_fit(outcomes, folds, Exposure.additive(of_dose, blocks))
+        whole = rough.coefficients[1:n_shapes]
+        mixes = np.column_stack(
+            [np.eye(n_shapes - 1)[:, : shapes.n_plain + 2], whole / ((of_dose @ whole).std() or 1)]
+        )
+        families = np.append(np.zeros(mixes.shape[1] - 1, int), 1)
+        fit = Fit.of(
+            covariates, outcomes, folds, Exposure(of_dose, blocks, of_dose @ mixes, families)
+        )
         ridge = fit.ridge
         residuals = outcomes - ridge.predict_held_out(ridge.matrix)
 
         # The features have mean 0, so the curve is the first coefficients. Each row moves it
         # through its residual, and by being one of the rows that are averaged over.
         own = np.eye(len(ridge.coefficients), n_shapes) @ to_heights.T
-        deviations = fit.slopes(ridge.coefficients) @ to_heights.T[: 1 + n_modified]
+        deviations = fit.slopes(ridge.coefficients) @ (to_heights @ block_diag(1, mixes)).T
         influence = fit.optimism * ridge.leverage(own) * residuals[:, None]
         influence += deviations * sample.weights[:, None] / len(sample)
         totals, bias = group_totals(influence, sample.groups), ridge.shrinkage(own)
@@ -168,14 +180,14 @@ def _shrunk(measured: Floats, noise: Floats, scales: Floats) -> tuple[Floats, Fl
     """Return the posterior mean and covariance of a smooth bias of unknown size."""
     if not scales.any():
         return measured, noise
-    variances, axes = np.linalg.eigh(noise / np.outer(scales, scales))
-    variances, measured = variances.clip(1e-9), measured / scales @ axes
+    spreads, axes = np.linalg.eigh(noise / np.outer(scales, scales))
+    spreads, measured = spreads.clip(1e-9), measured / scales @ axes
     priors = np.geomspace(0.03, 100, 22)[:, None] ** 2  # in standard errors of the curve's level
-    total = priors + variances
+    total = priors + spreads
     chances = softmax(-np.sum(measured**2 / total + np.log(total), axis=1) / 2)
     kept = priors / total
     means = kept * measured
     mean = chances @ means
-    covariance = np.diag(chances @ kept * variances) + ((means - mean).T * chances) @ (means - mean)
+    covariance = np.diag(chances @ kept * spreads) + ((means - mean).T * chances) @ (means - mean)
     back = scales[:, None] * axes
     return back @ mean, back @ covariance @ back.T

@@ -8,7 +8,7 @@ import numpy as np
 from .._core.samples import Sample
 from .._core.types import Floats
 from ..splines import fit_heights
-from .influence import group_totals
+from .influence import group_totals, variances
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,9 @@ class WeightedSpline:
 
     def at(self, design: Floats, doses: Floats) -> Floats:
         return design @ self.values
+
+    def error(self, design: Floats, doses: Floats) -> Floats:
+        return np.sqrt(variances(design, self.covariance))
 
     @cached_property
     def covariance(self) -> Floats:
