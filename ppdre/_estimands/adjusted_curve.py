@@ -33,7 +33,7 @@ def adjusted_curve(
     if _has_arms(study, weighting.cross_fit) and len(study.members) <= (n_knots or 10) + 2:
         basis = DoseBasis(None, np.unique(doses))
         arms = ArmMeans.fit(study, values, weighting, model, rng)
-        fitted, means = arms.weights, [arms.estimate(row[0]).linear for row in arms.means]
+        fitted, means = arms.weights, [row[0].linear for row in arms.averages()]
         levels, freedom = np.transpose([(mean.value, mean.freedom) for mean in means])
         if warp is None:
             return basis, Heights(levels, covariance(means), freedom), fitted

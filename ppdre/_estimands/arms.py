@@ -1,7 +1,7 @@
 """Each arm's mean over one population, in each subgroup."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -19,6 +19,7 @@ from .._inference.quantities import Average
 from .._inference.regression import N_FOLDS, PooledRidge
 from .._inference.regressors import Regressors
 from .._inference.unlearned import Unlearned
+from .._inference.wild import pooled_excess
 from .._tables.encoding import TableEncoder
 from .._tables.encoding.problems import quoted
 from .._weights.cells import log_odds, response_chances, standing_for, with_columns
@@ -99,9 +100,8 @@ class ArmMeans:
         regression: Regression
         if model is None:
             folds = fold_numbers(sample, N_FOLDS, rng, (2 * arms + seen) * len(within) + subgroups)
-            regression = PooledRidge.of(
-                regressors.with_selections([*sides], folds), outcomes, folds
-            )
+            regressors = regressors.with_selections([*sides], folds)
+            regression = PooledRidge.of(regressors, outcomes, folds).tamed(outcomes)
         else:
             regression = OwnModel.fit(model, outcomes, rng)
         means = [
@@ -112,9 +112,21 @@ class ArmMeans:
         corrections = np.bincount(arms, final * engine.residuals) / np.bincount(arms, final)
         return cls(engine, means, fitted, Unlearned.measure(engine, corrections, rng))
 
-    def estimate(self, mean: Mean) -> Average:
-        average = self.engine.estimate(mean)
-        return self.unlearned.applied(average, mean.arm) if self.unlearned else average
+    def averages(self) -> list[list[Average]]:
+        """Estimate the `means`. A user's own regression gets the plain formula."""
+        averages = [[self.engine.estimate(mean) for mean in row] for row in self.means]
+        if not isinstance(self.engine.regression, PooledRidge):
+            return averages
+        shifts = np.array(
+            [pooled_excess(self.engine, own) for own in zip(*self.means, strict=True)]
+        ).T
+        for row, means, own in zip(averages, self.means, shifts, strict=True):
+            for j, doubts in enumerate(np.diag(own)):
+                linear, arm = row[j].linear.moved(own[j], doubts), means[j].arm
+                if self.unlearned:
+                    linear = linear.moved(self.unlearned.shifts[arm], self.unlearned.doubts[arm])
+                row[j] = replace(row[j], linear=linear)
+        return averages
 
     def moved(self, mean: Mean) -> float:
         """How far clipping or tempering moved a mean."""

@@ -152,7 +152,7 @@ def treatment_effect(
     rng = make_generator(random_state)
     fit = ArmMeans.fit(study, values, weighting, outcome_model, rng, over=over, subgroups=codes)
 
-    averages = [[fit.estimate(mean) for mean in row] for row in fit.means]
+    averages = fit.averages()
     others = [arm for arm in range(len(averages)) if arm != base]
     cells = [(arm, j) for arm in others for j in range(len(averages[0]))]
     contrasts = [Contrast(averages[arm][j], averages[base][j], scale) for arm, j in cells]

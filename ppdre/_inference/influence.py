@@ -42,6 +42,10 @@ class Linear:
         """Return a function of this number, given the function's value and slope there."""
         return replace(self, value=value, influence=slope * self.influence, bias=slope * self.bias)
 
+    def moved(self, shift: float, doubts: float | Floats) -> Self:
+        """Return this number plus `shift`, with further terms of bias."""
+        return replace(self, value=self.value + shift, bias=np.append(self.bias, doubts))
+
     @cached_property
     def error(self) -> float:
         return float(np.hypot(np.linalg.norm(self.influence), np.linalg.norm(self.bias)))

@@ -16,6 +16,7 @@ from scipy.stats import chi2
 from .._core.types import Floats, Integers
 from .factors import Factors
 from .influence import group_totals
+from .wild import excess
 
 Term: TypeAlias = tuple[int, ...]
 
@@ -34,12 +35,9 @@ class Leftover:
         slopes = self.inverse @ (self.matrix.T @ features)
         return features - self.matrix @ slopes.astype(np.float32)
 
-    def without_outliers(self, limit: float = 4.0) -> Self:
+    def without_outliers(self) -> Self:
         """Refit with wild outcomes pulled in, or their noise would hide every term."""
-        tame = self.residuals
-        for _ in range(3):
-            tame = tame.clip(-limit * tame.std(), limit * tame.std())
-        return replace(self, residuals=self.residuals - self.unexplained(self.residuals - tame))
+        return replace(self, residuals=self.residuals - self.unexplained(excess(self.residuals)))
 
 
 def find_terms(

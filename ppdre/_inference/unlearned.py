@@ -7,7 +7,7 @@ the treatment's own smoothed value is a covariate (Hahn, Carvalho, Puelz and He,
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -18,8 +18,7 @@ from .._core.types import Floats, Integers
 from .._weights.features import Kind
 from .._weights.findings import Fault, Finding
 from .engine import Engine
-from .influence import Linear
-from .quantities import Average, Contrast
+from .quantities import Contrast
 from .regression import PooledRidge
 from .regressors import Block
 from .ridge import FLAT
@@ -85,13 +84,6 @@ class Unlearned:
         moves = regression.settings @ slopes[: arms.shape[1]]
         # Rows beyond those that the kernel saw have taught the regression more.
         return cls(trust * bent * share * moves, (bent * share) ** 0.5 * moves / 2)
-
-    def applied(self, average: Average, arm: int) -> Average:
-        old = average.linear
-        linear = Linear(
-            old.value + self.shifts[arm], old.influence, np.append(old.bias, self.doubts[arm])
-        )
-        return replace(average, linear=linear)
 
     def findings(self, contrasts: list[Contrast]) -> Iterator[Finding]:
         errors = [Contrast(each.first, each.second).error for each in contrasts]

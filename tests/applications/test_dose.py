@@ -199,3 +199,19 @@ def test_quantiles_of_one_fit_do_not_cross(rng, normals, given):
     curve = dose_response(treatment, outcome, quantile=0.5, **options)
     levels = [0.003, 0.1, 0.45, 0.5, 0.52, 0.8, 0.81, 0.97]
     assert (np.diff([curve.with_quantile(q)(treatment) for q in levels], axis=0) > -1e-12).all()
+
+
+def test_quantiles_beside_a_gap_in_the_outcome(rng, normals):
+    x = rng.normal(size=1000)
+    treatment, high = rng.normal(0.5 * x), rng.logistic(2 * x) > 2.2  # about a fifth
+    outcome = 3 * high + 0.5 * treatment + rng.normal(0, 0.1, 1000)
+    curve = dose_response(treatment, outcome, x, 0.9, estimator=normals, random_state=0)
+    assert curve(DOSES) == pytest.approx(3 + 0.5 * DOSES, abs=0.3)
+
+
+def test_the_band_of_a_median_count_holds_a_whole_number(rng, normals):
+    treatment, x = rng.normal(size=(2, 1000))
+    rates = np.exp(1 + 0.3 * treatment)
+    curve = dose_response(treatment, rng.poisson(rates), x, 0.5, estimator=normals, random_state=0)
+    (low, high), truth = curve.band(treatment), stats.poisson.median(rates)
+    assert np.mean((low <= truth) & (truth <= high)) > 0.9

@@ -150,3 +150,17 @@ def test_bad_input_is_named(rng, change, message):
     arguments = {"treatment": np.arange(60) % 2, "outcome": rng.random(60)}
     with pytest.raises((ValueError, TypeError), match=message):
         treatment_effect(**arguments | change, covariates=rng.random(60))
+
+
+@pytest.mark.parametrize("estimand", ["ate", "att"])
+@pytest.mark.parametrize(("n_wild", "counted"), [(1, 0), (30, 1)])
+def test_wild_outcomes_count_for_their_arm_only_if_many(rng, normals, estimand, n_wild, counted):
+    treated, outcome, covariates = confounded(rng, slope=0)
+    outcome[np.flatnonzero(treated)[:n_wild]] += 300 / n_wild**0.5
+    effect = treatment_effect(
+        treated, outcome, covariates, estimand=estimand, estimator=normals, random_state=0
+    )
+    plain = 1 + 300 * n_wild**0.5 / treated.sum()
+    assert effect.estimate == pytest.approx(plain if counted else 1, rel=0.2)
+    low, high = effect.interval()
+    assert low < plain < high
