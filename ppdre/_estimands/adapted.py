@@ -15,10 +15,11 @@ from .._core.checks import check_groups, check_weights, make_generator
 from .._core.samples import Sample
 from .._core.types import Floats, Seed, Table
 from .._inference.folds import fold_numbers
+from .._tables.encoding.alignment import check_same_rows
 from .._tables.encoding.frames import as_grid
 from .._weights.findings import gathering, warn
 from .._weights.importance import importance_weights
-from .learners import Learner, default_losses
+from .learners import Learner, default_losses, lookalikes
 from .target_loss import TargetLosses
 
 
@@ -126,19 +127,9 @@ class ShiftAdapted(MetaEstimatorMixin, BaseEstimator):
         warn(found)
         powers = pd.Index([0, 0.5, 1], name="power")
         candidates = [source.weights ** (1 - power) * full**power for power in powers]
-        classifies = is_classifier(self.estimator)
-        classes = pd.factorize(outcomes)[0] if classifies and outcomes.ndim == 1 else None
-        folds = fold_numbers(source, 5, rng, classes)
-        losses = np.empty((len(powers), len(outcomes)))
-        for fold in np.unique(folds):
-            kept, held = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
-            training, unseen = _safe_indexing(X, kept), _safe_indexing(X, held)
-            for own, weights in zip(losses, candidates, strict=True):
-                scaled = _scaled(weights[kept], source.weights[kept])
-                model = learner.fit(training, outcomes[kept], scaled)
-                own[held] = self._row_losses(model, unseen, outcomes[held])
-        bounded = classifies and self.loss is None
-        judged = TargetLosses(losses, full, source.groups, n_target, bounded)
+        losses, matched = self._validated(learner, X, outcomes, target, source, candidates, rng)
+        bounded = is_classifier(self.estimator) and self.loss is None
+        judged = TargetLosses(losses, matched, full, source.groups, n_target, bounded)
         best = judged.best()
         weights = _scaled(candidates[best], source.weights)
         self.estimator_ = learner.fit(X, outcomes, weights)
@@ -180,6 +171,32 @@ class ShiftAdapted(MetaEstimatorMixin, BaseEstimator):
         tags.input_tags.allow_nan = own.input_tags.allow_nan
         return tags
 
+    def _validated(
+        self,
+        learner: Learner,
+        X: Table,
+        y: NDArray[Any],
+        target: Table,
+        source: Sample,
+        candidates: list[Floats],
+        rng: np.random.Generator,
+        n_probed: int = 2000,
+    ) -> tuple[Floats, Floats]:
+        """Return the `losses` and the `matched` losses that `TargetLosses` takes."""
+        classes = pd.factorize(y)[0] if is_classifier(self.estimator) and y.ndim == 1 else None
+        folds, n_target = fold_numbers(source, 5, rng, classes), len(as_grid(target, "target"))
+        losses, matched = np.empty((len(candidates), len(y))), np.zeros(len(candidates))
+        for fold in range(5):
+            kept, held = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
+            training, unseen = _safe_indexing(X, kept), _safe_indexing(X, held)
+            probed = _safe_indexing(target, rng.permutation(n_target)[:n_probed])
+            for number, weights in enumerate(candidates):
+                model = learner.fit(training, y[kept], _scaled(weights[kept], source.weights[kept]))
+                losses[number, held] = self._row_losses(model, unseen, y[held])
+                alike = held[lookalikes(model, unseen, probed, weights[held], rng)]
+                matched[number] += self._row_losses(model, probed, y[alike]).mean() / 5
+        return losses, matched
+
     def _row_losses(self, model: BaseEstimator, X: Table, y: NDArray[Any]) -> Floats:
         losses = np.asarray((self.loss or default_losses)(model, X, y), dtype=float)
         if losses.shape != (len(y),) or not (np.isfinite(losses) & (losses >= 0)).all():
@@ -200,6 +217,7 @@ def _labelled(
     if not outcomes.ndim or pd.isna(outcomes).any():
         raise ValueError("y must hold an outcome for every row of X, with none missing.")
     check_consistent_length(X, outcomes, groups)
+    check_same_rows({"X": X, "y": y, "sample_weight": weights, "groups": groups})
     if outcomes.shape[1:] == (1,):
         outcomes = outcomes[:, 0]
     numbers = None if groups is None else check_groups((groups, []), len(outcomes), 0)[0]

@@ -16,10 +16,14 @@ from .._weights.measures import effective_sample_size
 class TargetLosses:
     """Each candidate's loss at each source row. The first candidate is the unweighted one.
 
-    `weights` make the source resemble the target. `bounded` says that no loss can exceed 1.
+    `weights` make the source resemble the target. They cannot show a prediction that goes astray
+    where the source has no rows. So `matched` has each candidate's mean loss on the target's own
+    rows, with the outcomes of source rows that are predicted alike. `bounded` says that no loss
+    can exceed 1.
     """
 
     losses: Floats
+    matched: Floats
     weights: Floats
     groups: Integers | None
     n_target: int
@@ -43,11 +47,12 @@ class TargetLosses:
         return max((number for number, own in enumerate(gains) if helps(own)), default=0)
 
     def to_frame(self, level: float) -> pd.DataFrame:
-        rows = [self._estimate(losses, tail_of(level)) for losses in self.losses]
+        tail = tail_of(level)
+        rows = [self._estimate(*own, tail) for own in zip(self.losses, self.matched, strict=True)]
         return pd.DataFrame(rows, columns=["estimate", "standard_error", "low", "high"])
 
-    def _estimate(self, losses: Floats, tail: float) -> tuple[float, float, float, float]:
-        """The limits are set on a log scale, as losses are positive and skewed.
+    def _estimate(self, losses: Floats, matched: float, tail: float) -> tuple[float, ...]:
+        """The limits span both estimates, on a log scale, as losses are positive and skewed.
 
         A regression of the losses, as in `target_mean`, is no more accurate and can go below 0.
         """
@@ -55,11 +60,11 @@ class TargetLosses:
         spread = np.average((losses - mean.value) ** 2, weights=self.weights)
         error = float(np.sqrt(mean.error**2 + spread / self.n_target))
         factor = np.exp(stats.t.isf(tail, mean.freedom) * error / (mean.value or 1))
-        low, high = mean.value / factor, mean.value * factor
+        low, high = min(mean.value, matched) / factor, max(mean.value, matched) * factor
         if self.bounded:  # mistakes too rare to have been seen: the rule of three
             unseen = -np.log(tail) / effective_sample_size(self.weights, self.groups)
             high = min(max(high, unseen), 1.0)
-        return mean.value, error, float(low), float(high)
+        return (mean.value + matched) / 2, np.hypot(error, (mean.value - matched) / 2), low, high
 
     def _mean(self, values: Floats) -> Linear:
         shares = self.weights / self.weights.sum()

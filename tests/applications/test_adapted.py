@@ -42,7 +42,7 @@ def test_a_line_through_a_parabola_is_the_best_for_the_target():
     assert model.power_ == 1
     assert model.estimator_.coef_[0] == pytest.approx(2, abs=0.15)
     low, high = model.interval()
-    assert low < 2 * 0.5**4 + 0.3**2 < high < 0.4
+    assert low < 2 * 0.5**4 + 0.3**2 < high < 0.5
     table = model.to_frame()
     assert table["chosen"].to_dict() == {0: False, 0.5: False, 1: True}
     assert table.loc[1, "estimate"] == model.expected_loss_ < table.loc[0, "estimate"] / 5
@@ -121,6 +121,19 @@ def test_a_classifier_on_a_table_with_text_and_gaps():
     assert low < np.mean((far - truth) ** 2) < high
 
 
+def test_the_interval_sees_predictions_that_go_astray_in_the_target():
+    target = np.vstack([TARGET - 1, [[60.0]] * 3])
+    model = ShiftAdapted(LinearRegression(), 0).fit(X, np.tanh(X[:, 0]) + NOISE, target=target)
+    actual = np.mean((model.predict(target) - np.tanh(target[:, 0])) ** 2) + 0.3**2
+    low, high = model.interval()
+    assert low < 1 < actual < high
+
+
+def test_rows_in_different_orders_are_refused():
+    with pytest.raises(ValueError, match="different orders"):
+        ShiftAdapted(Ridge()).fit(pd.DataFrame(X), pd.Series(CURVED)[::-1], target=TARGET)
+
+
 def test_no_mistakes_do_not_promise_none():
     gap = np.sign(X) + X / 10
     model = ShiftAdapted(RidgeClassifier(), 0).fit(gap, X[:, 0] > 0, target=gap[::-1] + 0.01)
@@ -187,7 +200,7 @@ def test_what_counts_as_a_gain(usual, rare, n_rare, helps):
     class Telling(DummyRegressor):
         def fit(self, X, y, sample_weight=None):
             self.weighted_ = sample_weight is not None
-            return self
+            return super().fit(X, y)
 
     assert adapted(Telling(), np.arange(400), loss).power_ == helps
 
