@@ -90,6 +90,8 @@ class Analysis:
         options = {name: flags[name] for name in ("missing", "identifiers")}
         options |= two_sample_design(samples, flags)
         encoded = TwoSamples.encode(samples.source, samples.target, **options)
+        names = samples.source[:0].copy()  # the encoded rows take the columns' place in memory
+        samples = replace(samples, source=names, target=names)
         weighting = with_exact_columns(weighting, samples, flags)
         encoded.check_row_counts(rows_needed(weighting.cross_fit))
         console.progress("Fitting the ratio")
