@@ -122,7 +122,7 @@ def test_a_dose_gets_a_curve():
 
 def test_a_covariate_that_gives_the_outcome_away():
     SOURCE.assign(after=SOURCE["x"] + SOURCE["y"]).to_csv("source.csv", index=False)
-    assert "The outcome follows from 'x', 'after'" in run(f"{EFFECT} arm --columns after")
+    assert "The outcome follows from 'x', 'after'" in run(f"{EFFECT} arm --columns after", 1)
 
 
 @pytest.mark.parametrize(

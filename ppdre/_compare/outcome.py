@@ -14,6 +14,7 @@ from .._tables.encoding.problems import listed, quoted
 from .._tables.encoding.values import LEVELLED, NOTHING, NUMBERS, Values
 from .._weights.diagnosis import Diagnosis, short_name
 from .._weights.inputs import Rows, TwoSamples
+from .._weights.restated import refuse_outcome
 from .._weights.weighting import FittedWeights
 from ..interface import MIN_ROWS
 from .joint import Joint
@@ -103,6 +104,8 @@ def outcome_change(
     if np.count_nonzero(~np.isnan(values.target[samples.target.kept])) < 2 * MIN_ROWS:
         change = change_in(part, None)
     else:
+        own = values.source[samples.source.kept]
+        refuse_outcome(samples.encoder, samples.source.sample.rows, own, "the source")
         known = _known(samples.target, values.target)
         change = change_in(replace(part, target=known), values.target)
         if known is not samples.target:

@@ -13,10 +13,10 @@ from .._inference.own_model import check_outcome_model
 from .._inference.quantile_curve import Warp
 from .._inference.weighted_spline import WeightedSpline
 from .._tables.encoding.alignment import check_same_rows
+from .._tables.repeats import grouped_sample
 from .._weights.findings import gathering, warn
 from .._weights.fitting import column_limit, draw_seed, rows_needed
 from .._weights.inputs import check_row_count, one_sample
-from .._weights.restated import outcome_from_covariates
 from .._weights.single_columns import column_label, numeric_column
 from .._weights.stabilized import review_study
 from .._weights.study import Study
@@ -120,7 +120,8 @@ def dose_response(
         rows = one_sample(treatment, "treatment", doses, product, groups)
         used, doses, outcomes = rows.sample.weights, doses[rows.kept], outcomes[rows.kept]
         basis = DoseBasis.over(doses, n_knots or round(len(doses) ** 0.2) + 2)
-        weighted = Sample(basis.design(doses), used, rows.sample.groups)
+        copies = grouped_sample(Sample(doses[:, None], used, rows.sample.groups), outcomes, used)
+        weighted = Sample(basis.design(doses), used, copies.groups)
         spline = partial(WeightedSpline, weighted, outcomes, n_bootstrap, draw_seed(rng))
         fit: Fitted = spline() if quantile is None else spline
     else:
@@ -141,8 +142,7 @@ def dose_response(
         basis, fit, fitted = adjusted_curve(
             study, outcomes, warp, weighting, outcome_model, n_knots, rng
         )
-        restated = outcome_from_covariates(study.encoder, study.sample.rows, outcomes)
-        used, found = fitted.weights, review_study(study, fitted)._with(*early, *restated)
+        used, found = fitted.weights, review_study(study, fitted)._with(*early)
         warn(found.findings)
     return DoseResponse(
         quantile=quantile,

@@ -17,7 +17,6 @@ from .._weights.diagnosis import short_name, uneven_weights
 from .._weights.findings import Finding, gathering, warn
 from .._weights.fitting import column_limit
 from .._weights.measures import effective_sample_size
-from .._weights.restated import outcome_from_covariates
 from .._weights.single_columns import column_label
 from .._weights.stabilized import review_study
 from .._weights.study import Study
@@ -164,7 +163,6 @@ def treatment_effect(
     found = review_study(study, fit.weights)._with(
         *early,
         *_thin_subgroups(fit, study, subgroups),
-        *outcome_from_covariates(study.encoder, study.sample.rows, values),
         *(fit.unlearned.findings(contrasts) if fit.unlearned else ()),
         *moved_by_adjustments(fit.weights.adjustments, shifts),
     )

@@ -106,6 +106,7 @@ def target_mean(
         if weighting != Weighting() or outcome_model is not None or target_weight is not None:
             raise ValueError("Only source_weight, groups and bounds set the weights for margins.")
         calibration = Calibration.of(source, cast(Margins, target), source_weight, bounds, groups)
+        calibration = calibration.grouped(np.vstack([column.values for column in columns]).T)
         rows, toward = calibration.rows, MarginTarget(calibration)
         subgroups = None if by is None else Subgroups.read(by, [source], [rows])
         _check_counts(columns, rows, subgroups)

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from .._core.types import Floats, Table
 from .._tables.encoding.frames import as_grid
 from .._tables.encoding.problems import listed
+from .._tables.repeats import grouped_sample
 from .balancing import raked
 from .diagnosis import Diagnosis, balance_table, largest_weights, uneven_weights
 from .findings import Finding, advised, warn
@@ -104,6 +105,12 @@ class Calibration:
         """The rows' distances from the margins, in standard deviations."""
         deviations = np.hstack([margin.deviations for margin in self.margins])
         return deviations / np.where(np.ptp(deviations, axis=0), deviations.std(axis=0), np.inf)
+
+    def grouped(self, values: Floats) -> Self:
+        """Group the copies of a row, which has these `values` too."""
+        sample, own = self.rows.sample, np.nan_to_num(values[self.rows.kept])
+        sample = grouped_sample(sample, self.standard, own, sample.weights)
+        return replace(self, rows=replace(self.rows, sample=sample))
 
     def weights_of(self, used: NDArray[np.bool_]) -> Floats:
         """Rake the rows that are `used`. The others get 0, and count towards the mean of 1."""

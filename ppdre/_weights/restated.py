@@ -1,20 +1,18 @@
 """Covariates that only restate the treatment or the outcome, as when a whole table is passed."""
 
-from collections.abc import Iterator
-
 import numpy as np
+from scipy.stats import chi2
 
 from .._core.types import Floats, Integers
 from .._tables.encoding import TableEncoder
 from .._tables.encoding.columns import LevelColumn, QuantityColumn
 from .._tables.encoding.problems import listed, quoted
 from .._tables.errors import InputError
-from .findings import Fault, Finding
 
 
 class RestatedError(InputError):
-    def __init__(self, column: str, what: str) -> None:
-        super().__init__(f"Column {quoted(column)} of covariates is {what}.", "Leave it out.")
+    def __init__(self, column: str, what: str, role: str = "covariates") -> None:
+        super().__init__(f"Column {quoted(column)} of {role} is {what}.", "Leave it out.")
         self.column = column
 
 
@@ -40,7 +38,11 @@ def refuse_treatment(encoder: TableEncoder, rows: Floats, treatment: Floats | In
 
 
 def refuse_outcome(
-    encoder: TableEncoder, rows: Floats, outcomes: Floats, n_rows: int = 5000
+    encoder: TableEncoder,
+    rows: Floats,
+    outcomes: Floats,
+    role: str = "covariates",
+    n_rows: int = 5000,
 ) -> None:
     """Refuse a monotone function of the outcome, such as its logarithm or its bands."""
     seen = np.flatnonzero(~np.isnan(outcomes))
@@ -59,7 +61,7 @@ def refuse_outcome(
             continue
         if _restates(column[known], outcomes[known]):
             same = np.array_equal(column, outcomes)
-            raise RestatedError(part.name, "the outcome" + ", on another scale" * (not same))
+            raise RestatedError(part.name, "the outcome" + ", on another scale" * (not same), role)
 
 
 def _restates(column: Floats, outcomes: Floats) -> bool:
@@ -87,23 +89,37 @@ def _restates(column: Floats, outcomes: Floats) -> bool:
     return bool(np.median(gaps / around) <= 0.5)
 
 
-def outcome_from_covariates(
-    encoder: TableEncoder, rows: Floats, outcomes: Floats, n_rows: int = 3000
-) -> Iterator[Finding]:
-    """Warn of covariates that add up to the outcome, as weights before and after do to a gain."""
+def refuse_parts(
+    encoder: TableEncoder, rows: Floats, outcomes: Floats, treatment: Floats, n_rows: int = 3000
+) -> None:
+    """Refuse covariates that add up to the outcome, as weights before and after do to a gain.
+
+    Where the treatment explains the little that they leave, they are only strong predictors.
+    """
     seen = np.flatnonzero(~np.isnan(outcomes))
     seen = seen[:: 1 + len(seen) // n_rows]
     if len(seen) < 2 * rows.shape[1] or not np.ptp(outcomes[seen]):
         return
-    rows, values = (part[seen] - part[seen].mean(axis=0) for part in (rows, outcomes))
-    scaled = rows / np.maximum(np.linalg.norm(rows, axis=0), 1e-30)
-    values = values / np.linalg.norm(values)
+    scaled, values, doses = (_unit(part[seen]) for part in (rows, outcomes, treatment))
     slopes = np.linalg.solve(scaled.T @ scaled + 1e-6 * np.eye(rows.shape[1]), values @ scaled)
-    if np.linalg.norm(values - scaled @ slopes) <= 0.01:
-        owners = np.array([part.name for part in encoder.parts for _ in part.encoded_names])
-        names = dict.fromkeys(owners[np.abs(slopes) > 0.1 * np.abs(slopes).max()])
-        yield Finding(
-            Fault.OUTCOME,
-            f"The outcome follows from {listed(names)} almost exactly, which leaves no room for "
-            "an effect. Leave out every covariate that was measured after the treatment.",
-        )
+    if np.linalg.norm(values - scaled @ slopes) > 0.01:
+        return
+    without, given = (
+        np.sum((values - columns @ np.linalg.lstsq(columns, values)[0]) ** 2) + 1e-12
+        for columns in (scaled, np.hstack([scaled, doses]))
+    )
+    if (len(seen) - rows.shape[1]) * np.log(without / given) > chi2.isf(1e-4, doses.shape[1]):
+        return
+    owners = np.array([part.name for part in encoder.parts for _ in part.encoded_names])
+    names = dict.fromkeys(owners[np.abs(slopes) > 0.1 * np.abs(slopes).max()])
+    raise InputError(
+        f"The outcome follows from {listed(names)} almost exactly, which leaves no room for an "
+        "effect.",
+        "Leave out every covariate that was measured after the treatment. If none was, use the "
+        "outcome's change from its baseline as the outcome.",
+    )
+
+
+def _unit(columns: Floats) -> Floats:
+    centred = columns - columns.mean(axis=0, dtype=float)
+    return centred / np.maximum(np.linalg.norm(centred, axis=0), 1e-30)

@@ -16,7 +16,7 @@ from .._tables.repeats import grouped_sample
 from ..permutation import PermutedPair, permuted_pair
 from .features import Features
 from .inputs import Rows, encode_together, one_sample
-from .restated import refuse_outcome, refuse_treatment
+from .restated import refuse_outcome, refuse_parts, refuse_treatment
 from .shown import Shown
 from .single_columns import level_name
 
@@ -71,6 +71,7 @@ class Study:
         refuse_treatment(encoder, columns, doses if arms is None else arms[0])
         if outcome is not None:
             refuse_outcome(encoder, columns, outcome)
+            refuse_parts(encoder, columns, outcome, doses)
         rows = one_sample(covariates, "covariates", columns, sample_weight, groups)
         others = [
             np.nan_to_num(part[rows.kept].astype(float))

@@ -144,7 +144,9 @@ class FittedWeights:
             rows = f"{len(sample):,} rows, by the plain ratio,"
             uneven = uneven_weights(rows, size, even_size)
             findings += uneven if findings else advised(remedy, *uneven)
-        return replace(found, findings=(*findings, *self._bias_left(found, gaps)))
+        if biased := list(self._bias_left(found, gaps)):  # which explains the imbalance
+            findings = [each for each in findings if each.kind is not Fault.IMBALANCE]
+        return replace(found, findings=(*findings, *biased))
 
     @property
     def adjustments(self) -> str:

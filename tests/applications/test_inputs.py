@@ -135,3 +135,29 @@ def test_a_confounder_that_splits_the_outcome_is_not_refused(rng, constant):
         old & (rng.random(200) < 0.2),
     ):
         assert ppdre.treatment_effect(treated, outcome, old, estimator=constant).pvalue > 1e-3
+
+
+def test_covariates_that_add_up_to_the_outcome_are_refused(rng, normals):
+    treated, before = np.arange(300) % 2, rng.normal(80, 15, 300)
+    table = pd.DataFrame({"before": before, "after": rng.normal(before + treated)})
+    with pytest.raises(ValueError, match="follows from 'before', 'after'"):
+        ppdre.treatment_effect(treated, table["after"] - before, table.round(3))
+    outcome = rng.normal(before + treated / 10, 0.05)  # a strong predictor is no fault
+    effect = ppdre.treatment_effect(treated, outcome, before, estimator=normals, random_state=0)
+    assert effect.estimate == pytest.approx(0.1, abs=0.03)
+
+
+def test_the_outcome_on_another_scale_does_not_explain_its_own_change(rng):
+    tables = [pd.DataFrame({"y": y, "price": np.exp(y)}) for y in rng.normal(size=(2, 60))]
+    with pytest.raises(ValueError, match="'price' of the source is the outcome"):
+        ppdre.compare(*tables, outcome="y", random_state=0)
+
+
+def test_copies_add_no_precision_to_margins_or_to_given_weights(rng):
+    def errors(x, y):
+        curve = ppdre.dose_response(x, y, weights=np.ones(len(x)), n_knots=2, random_state=0)
+        mean = ppdre.target_mean(y, pd.DataFrame({"x": x}), {"x": 0.1})
+        return curve.standard_error(0), mean.standard_error
+
+    rows = rng.normal(size=(2, 100))
+    assert errors(*np.tile(rows, 4)) == pytest.approx(errors(*rows), rel=0.25)
