@@ -8,7 +8,12 @@ memory_limit_gb: 8
 tasks:
   # The claims' cases. The two slow methods that no claim names keep to the usual count.
   scale: &claims {seeds: 11, method_seeds: {neural_classifier: 5, tre: 5}}
-  stabilized_weights: *claims
+  # The authors' central claim has more seeds, for the methods that 11 did not rule out.
+  stabilized_weights:
+    seeds: 11
+    method_seeds:
+      {ppdre: 27, classifier: 27, nndre: 27, d3lhss: 27, unweighted: 27, oracle: 27,
+       neural_classifier: 5, tre: 5}
   information: *claims
   covariate_shift: *claims
   dose_response: {seeds: 40, method_seeds: {neural_classifier: 20, tre: 20}}
