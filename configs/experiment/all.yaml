@@ -17,3 +17,6 @@ tasks:
   - misspecified_shift
   - natural_shift
   - chasms
+  - shapes
+  - wide_natural
+  - wide_planted

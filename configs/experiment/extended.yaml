@@ -11,3 +11,6 @@ tasks:
   - misspecified_shift
   - natural_shift
   - chasms
+  - shapes
+  - wide_natural
+  - wide_planted

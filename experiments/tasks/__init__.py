@@ -10,8 +10,10 @@ from .outcome_shift import MisspecifiedShift, TargetMean
 from .ratio import RatioProblem, RatioTask
 from .real_tables import RealTable
 from .ridges import HiddenRidges, TwoFactors
+from .shapes import Shapes
 from .shifts import MeanShift, NoShift, Scale
 from .stabilized import StabilizedWeights
+from .wide import WideNatural, WidePlanted
 
 __all__ = [
     "Chasm",
@@ -31,9 +33,12 @@ __all__ = [
     "RealTable",
     "Reference",
     "Scale",
+    "Shapes",
     "StabilizedWeights",
     "TargetMean",
     "Task",
     "TwoFactors",
     "Weighter",
+    "WideNatural",
+    "WidePlanted",
 ]

@@ -9,10 +9,16 @@ from ppdre.interface import Floats, RatioEstimator, Seed
 
 
 class Reference(Enum):
-    """Rows that the task supplies itself, outside the estimator contract."""
+    """Rows that the task supplies itself, outside the estimator contract.
+
+    Every task has the first two. `ROOT` is the square root of the true weights. `ANSWER` is the
+    library's own function for the task's question, which sees the outcome too.
+    """
 
     UNWEIGHTED = "unweighted"
     ORACLE = "oracle"
+    ROOT = "root"
+    ANSWER = "answer"
 
 
 @runtime_checkable
@@ -65,7 +71,7 @@ class Task(ABC):
 
     def accepts(self, method: Method) -> bool:
         """Say whether the task can score a method. A sweep leaves out those that it cannot."""
-        return not isinstance(method, Weighter)
+        return not isinstance(method, Weighter) and method not in (Reference.ROOT, Reference.ANSWER)
 
     @abstractmethod
     def run(self, method: Method, seed: int) -> Outcome:

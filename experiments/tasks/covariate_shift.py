@@ -43,6 +43,10 @@ class CovariateShift(SelectionTask):
         return self.logit_sd * zscore(rows @ rng.uniform(-1, 1, rows.shape[1]))
 
     def _score(self, split: BiasedSplit, weights: Floats) -> dict[str, float]:
-        learner = TunedKernelRidge(self.gammas, self.penalties, self.n_folds)
-        predicted = learner.fit_predict(split.training, split.training_target, weights, split.test)
-        return {"nmse": split.nmse(predicted)}
+        return split.weighted_fit(self._learner(), weights)
+
+    def _answer(self, split: BiasedSplit, seed: int) -> dict[str, float]:
+        return split.adapted_fit(self._learner(), seed)
+
+    def _learner(self) -> TunedKernelRidge:
+        return TunedKernelRidge(self.gammas, self.penalties, self.n_folds)

@@ -1,19 +1,26 @@
 """Dose-response curves on IHDP, under estimated stabilized weights."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 
+from ppdre import dose_response
 from ppdre.interface import Floats, SamplePair, check_integer
 from ppdre.permutation import permuted_pair
 from ppdre.splines import evaluate_spline, fit_spline
 
 from ._arguments import MIN_ROWS, check_number, check_numbers, data_generator, draw_seed
-from .base import Method, Outcome, Task, Weighter
+from .base import Method, Outcome, Reference, Task, Weighter
 from .catalogue import file_checksum
-from .estimates import Estimate
+from .estimates import Estimate, fit_outcome
 from .ihdp import IHDP_PATH, Children, dose_effect, dose_of_score
+from .timing import timed
+
+Fits: TypeAlias = dict[float | None, Callable[[Floats], Floats]]
+"""A fitted curve for each quantile, and under None for the mean."""
 
 
 @dataclass(frozen=True)
@@ -71,22 +78,41 @@ class DoseResponse(Task):
         return DoseSample(children.covariates[used], doses, outcomes, log_weights)
 
     def run(self, method: Method, seed: int) -> Outcome:
-        sample, children = self.draw(seed), Children.load(self.confounding)
+        sample = self.draw(seed)
+        if method is Reference.ANSWER:
+            fits, seconds = timed(lambda: self._answers(sample, seed))
+            metrics, curves = self._scored(sample, fits)
+            return fit_outcome(None, metrics, seconds, curves)
         estimate = _estimate(method, sample, seed)
-        weights = np.exp(estimate.log_ratio)
+        weighted = sample.doses, sample.outcomes, np.exp(estimate.log_ratio)
+        splines: Fits = {
+            quantile: partial(evaluate_spline, fit_spline(*weighted, quantile, self.n_knots))
+            for quantile in (None, *self.quantiles)
+        }
+        return estimate.outcome(*self._scored(sample, splines))
+
+    def _answers(self, sample: DoseSample, seed: int) -> Fits:
+        trial = sample.doses, sample.outcomes, sample.covariates
+        fits: Fits = {None: dose_response(*trial, random_state=seed)}
+        if self.quantiles:
+            fitted = dose_response(*trial, quantile=0.5, random_state=seed)
+            fits |= {level: fitted.with_quantile(level) for level in self.quantiles}
+        return fits
+
+    def _scored(self, sample: DoseSample, fits: Fits) -> tuple[dict[str, float], dict[str, Floats]]:
+        children = Children.load(self.confounding)
         shown = np.linspace(0.02, 0.98, self.curve_points)
         doses, n_observed = np.concatenate([sample.doses, shown]), len(sample.doses)
         metrics: dict[str, float] = {}
         curves: dict[str, Floats] = {"dose": shown}
-        for quantile in (None, *self.quantiles):
-            spline = fit_spline(sample.doses, sample.outcomes, weights, quantile, self.n_knots)
-            fitted = evaluate_spline(spline, doses)
+        for quantile, fit in fits.items():
+            fitted = fit(doses.clip(sample.doses.min(), sample.doses.max()))
             truth = children.curve(doses, quantile, self.outcome_noise_sd)
             name = "mean" if quantile is None else f"q{100 * quantile:g}"
             error = float(np.mean((fitted - truth)[:n_observed] ** 2))
             metrics["ase" if quantile is None else f"ase_{name}"] = error
             curves[name], curves[f"true_{name}"] = fitted[n_observed:], truth[n_observed:]
-        return estimate.outcome(metrics, curves)
+        return metrics, curves
 
 
 def _estimate(method: Method, sample: DoseSample, seed: int) -> Estimate:

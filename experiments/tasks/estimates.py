@@ -1,7 +1,7 @@
 """A method's log ratios beside the truth, and the outcome that they make."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -28,6 +28,8 @@ class Estimate:
 
     @classmethod
     def of_reference(cls, reference: Reference, truth: Floats) -> Self:
+        if reference is Reference.ROOT:
+            return cls(np.log(normalized(truth / 2)), truth)
         return cls(truth if reference is Reference.ORACLE else np.zeros_like(truth), truth)
 
     @classmethod
@@ -56,17 +58,20 @@ class Estimate:
     ) -> Outcome:
         """Add a task's own metrics and curves to those that every task has."""
         metrics = {**(metrics or {}), **ratio_metrics(self.log_ratio, self.truth)}
-        compact = {name: _compact(values) for name, values in (curves or {}).items()}
-        return replace(fit_outcome(self.model, metrics, self.seconds), curves=compact)
+        return fit_outcome(self.model, metrics, self.seconds, curves)
 
 
 def fit_outcome(
-    model: Timed | None, metrics: dict[str, float], seconds: tuple[float, float] = (0.0, 0.0)
+    model: Timed | None,
+    metrics: dict[str, float],
+    seconds: tuple[float, float] = (0.0, 0.0),
+    curves: dict[str, Floats] | None = None,
 ) -> Outcome:
     """Add the time and the choices of a fit to its metrics. `seconds` stands in for no model."""
     wall, cpu = seconds if model is None else model.seconds_
     return Outcome(
         metrics={**metrics, "fit_seconds": wall, "fit_cpu_seconds": cpu},
+        curves={name: _compact(values) for name, values in (curves or {}).items()},
         chosen={} if model is None else model.best_params_,
     )
 

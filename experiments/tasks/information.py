@@ -7,14 +7,15 @@ import numpy as np
 from scipy import stats
 from scipy.special import ndtr
 
+from ppdre import mutual_information
 from ppdre.interface import Floats, SamplePair, check_choice, check_integer
 from ppdre.permutation import permuted_pair
 
 from ._arguments import check_number, data_generator, draw_seed
 from .base import Method, Outcome, Reference
-from .estimates import Estimate
+from .estimates import Estimate, fit_outcome
 from .ratio import RatioProblem, RatioTask
-from .timing import Timed
+from .timing import Timed, timed
 
 PAIRS = ("gaussian", "normal_cdf", "half_cube", "spiral", "student")
 
@@ -55,10 +56,19 @@ class Information(RatioTask):
         pair = permuted_pair(u, v, rng)
         return RatioProblem.grouped(pair.joint, pair.product, evaluation, log_ratio)
 
+    def accepts(self, method: Method) -> bool:
+        return method is Reference.ANSWER or super().accepts(method)
+
     def run(self, method: Method, seed: int) -> Outcome:
+        if method is Reference.ANSWER:
+            u, v, *_ = self._draw_rows(data_generator(seed))
+            answer, seconds = timed(lambda: mutual_information(u, v, random_state=seed))
+            return fit_outcome(None, self._scored(answer.estimate), seconds)
         estimate = self._estimate(method, seed)
-        nats = float(estimate.log_ratio.mean())
-        return estimate.outcome({"mae": abs(nats - self.information()), "estimate": nats})
+        return estimate.outcome(self._scored(float(estimate.log_ratio.mean())))
+
+    def _scored(self, nats: float) -> dict[str, float]:
+        return {"mae": abs(nats - self.information()), "estimate": nats}
 
     def _estimate(self, method: Method, seed: int) -> Estimate:
         rng = data_generator(seed)

@@ -1,11 +1,13 @@
 """Two samples that differ by nature, so that their ratio is unknown."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 
-from ppdre.interface import Sample, SamplePair, check_choice, check_integer, logistic_loss
+from ppdre.interface import Floats, Sample, SamplePair, check_choice, check_integer, logistic_loss
 from ppdre.tables import filled_matrix
 
 from ._arguments import MIN_ROWS, check_number, data_generator
@@ -24,12 +26,14 @@ class NaturalShift(Task):
     sample is scored, and at most `n_rows` of the rest are fitted.
     """
 
+    _known: ClassVar[Collection[str]] = NATURAL_TABLES
+
     table: str = "abalone"
     n_rows: int = 5000
     held_out: float = 0.25
 
     def __post_init__(self) -> None:
-        check_choice("table", self.table, NATURAL_TABLES)
+        check_choice("table", self.table, self._known)
         check_integer("n_rows", self.n_rows, MIN_ROWS)
         check_number("held_out", self.held_out, above=0, below=1)
 
@@ -42,10 +46,8 @@ class NaturalShift(Task):
     def draw(self, seed: int) -> tuple[SamplePair, SamplePair]:
         """Return the samples to fit on, and those to score on."""
         rng = data_generator(seed)
-        numerator, denominator = load_natural(self.table)
-        pooled = filled_matrix(pd.concat([numerator, denominator], ignore_index=True))
         fitted, scored = [], []
-        for rows in np.split(pooled[:, np.ptp(pooled, axis=0) > 0], [len(numerator)]):
+        for rows in self._classes():
             held, rest = np.split(rng.permutation(rows), [round(self.held_out * len(rows))])
             fitted.append(Sample.unweighted(rest[: self.n_rows]))
             scored.append(Sample.unweighted(held))
@@ -60,3 +62,9 @@ class NaturalShift(Task):
         model = Timed(method, seed).fit_pair(fitted)
         loss = logistic_loss(*(model.predict_log(sample.rows) for sample in scored))
         return fit_outcome(model, {"log_loss": loss})
+
+    def _classes(self) -> list[Floats]:
+        """Return the numerator's rows and the denominator's."""
+        numerator, denominator = load_natural(self.table)
+        pooled = filled_matrix(pd.concat([numerator, denominator], ignore_index=True))
+        return np.split(pooled[:, np.ptp(pooled, axis=0) > 0], [len(numerator)])

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.stats import zscore
 from sklearn.linear_model import Ridge
 
+from ppdre import target_mean
 from ppdre.interface import Floats
 
 from ._arguments import check_number
@@ -52,8 +53,11 @@ class TargetMean(OutcomeShift):
     """`error` is the gap from the weighted training mean to the test mean, in the test's sd."""
 
     def _score(self, split: BiasedSplit, weights: Floats) -> dict[str, float]:
-        gap = np.average(split.training_target, weights=weights) - split.test_target.mean()
-        return {"error": float(abs(gap) / split.test_target.std())}
+        return _error(split, np.average(split.training_target, weights=weights))
+
+    def _answer(self, split: BiasedSplit, seed: int) -> dict[str, float]:
+        mean = target_mean(split.training_target, split.training, split.test, random_state=seed)
+        return _error(split, mean.estimate)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,5 +71,11 @@ class MisspecifiedShift(OutcomeShift):
         check_number("penalty", self.penalty, above=0)
 
     def _score(self, split: BiasedSplit, weights: Floats) -> dict[str, float]:
-        model = Ridge(self.penalty).fit(split.training, split.training_target, weights)
-        return {"nmse": split.nmse(model.predict(split.test))}
+        return split.weighted_fit(Ridge(self.penalty), weights)
+
+    def _answer(self, split: BiasedSplit, seed: int) -> dict[str, float]:
+        return split.adapted_fit(Ridge(self.penalty), seed)
+
+
+def _error(split: BiasedSplit, mean: float) -> dict[str, float]:
+    return {"error": float(abs(mean - split.test_target.mean()) / split.test_target.std())}

@@ -7,13 +7,16 @@ from typing import Any
 
 import numpy as np
 from scipy.special import expit
+from sklearn.base import BaseEstimator
 
+from ppdre import ShiftAdapted
 from ppdre.interface import Floats, Sample, SamplePair, check_integer
 
 from ._arguments import MIN_ROWS, check_number, data_generator
-from .base import Method, Outcome, Task, Weighter
-from .estimates import Estimate
+from .base import Method, Outcome, Reference, Task, Weighter
+from .estimates import Estimate, fit_outcome
 from .regression import RegressionTable
+from .timing import timed
 
 
 @dataclass(frozen=True)
@@ -26,9 +29,17 @@ class BiasedSplit:
     test_target: Floats
     log_weights: Floats
 
-    def nmse(self, predicted: Floats) -> float:
+    def weighted_fit(self, learner: BaseEstimator, weights: Floats) -> dict[str, float]:
+        return self._nmse(learner.fit(self.training, self.training_target, sample_weight=weights))
+
+    def adapted_fit(self, learner: BaseEstimator, seed: int) -> dict[str, float]:
+        model = ShiftAdapted(learner, random_state=seed)
+        return self._nmse(model.fit(self.training, self.training_target, target=self.test))
+
+    def _nmse(self, model: BaseEstimator) -> dict[str, float]:
         """Return the mean squared error on the test rows, over the variance of their target."""
-        return float(np.mean((predicted - self.test_target) ** 2) / self.test_target.var())
+        error = np.mean((model.predict(self.test) - self.test_target) ** 2)
+        return {"nmse": float(error / self.test_target.var())}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,6 +88,8 @@ class SelectionTask(Task):
         split = self.draw(seed)
         if not np.ptp(split.test_target):
             raise ValueError("The target is constant on the test rows, so its error is undefined.")
+        if method is Reference.ANSWER:
+            return fit_outcome(None, *timed(lambda: self._answer(split, seed)))
         if isinstance(method, Weighter):
             arguments = split.training, split.test
             estimate = Estimate.of_weighter(
@@ -94,6 +107,10 @@ class SelectionTask(Task):
     @abstractmethod
     def _score(self, split: BiasedSplit, weights: Floats) -> dict[str, float]:
         """Use the training rows' weights, which have mean 1, and return the task's own metrics."""
+
+    @abstractmethod
+    def _answer(self, split: BiasedSplit, seed: int) -> dict[str, float]:
+        """Return those metrics for the library's own function, with default arguments."""
 
     def _source(self) -> RegressionTable:
         return RegressionTable(self.table, self.target, self.read)

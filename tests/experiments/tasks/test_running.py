@@ -170,7 +170,7 @@ def test_kernel_ridge_follows_the_weights():
     heeded = np.arange(300) % 2 == 0
     target = 50 + np.sin(2 * rows[:, 0]) + 10 * ~heeded
     learner = TunedKernelRidge(gammas=[1e-3, 1], penalties=[1e-3, 100], n_folds=3)
-    predicted = learner.fit_predict(rows, target, np.where(heeded, 2, 1e-9), rows)
+    predicted = learner.fit(rows, target, np.where(heeded, 2, 1e-9)).predict(rows)
     assert predicted == pytest.approx(50 + np.sin(2 * rows[:, 0]), abs=0.05)
 
 
