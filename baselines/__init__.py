@@ -14,15 +14,18 @@ if TYPE_CHECKING:
     from ._entropy import EntropyBalancing
     from ._flow import FlowRatio
     from ._gaussian import GaussianPlugIn
+    from ._kernel_classifier import KernelClassifier
     from ._kliep import KLIEP
     from ._kliep_converged import ConvergedKLIEP
     from ._kmm import KMM
     from ._knn import NeighbourRatio
     from ._linear import LinearLogistic
     from ._neural import NeuralClassifier, NeuralRatio
+    from ._reweighter import BoostedReweighter
     from ._rrnd import RRND
     from ._rulsif import RuLSIF
     from ._telescoping import TelescopingRatio
+    from ._time_score import TimeScoreRatio
     from ._ulsif import ULSIF
 
 __all__ = [
@@ -32,21 +35,25 @@ __all__ = [
     "RRND",
     "ULSIF",
     "BalancedWeights",
+    "BoostedReweighter",
     "ClassifierRatio",
     "ConvergedKLIEP",
     "EntropyBalancing",
     "FlowRatio",
     "GaussianPlugIn",
+    "KernelClassifier",
     "LinearLogistic",
     "NeighbourRatio",
     "NeuralClassifier",
     "NeuralRatio",
     "RuLSIF",
     "TelescopingRatio",
+    "TimeScoreRatio",
 ]
 
 _MODULES = {
     "BalancedWeights": "_balanced",
+    "BoostedReweighter": "_reweighter",
     "ClassifierRatio": "_classifier",
     "ConvergedKLIEP": "_kliep_converged",
     "D3LHSS": "_d3lhss",
@@ -55,6 +62,7 @@ _MODULES = {
     "GaussianPlugIn": "_gaussian",
     "KLIEP": "_kliep",
     "KMM": "_kmm",
+    "KernelClassifier": "_kernel_classifier",
     "LinearLogistic": "_linear",
     "NeighbourRatio": "_knn",
     "NeuralClassifier": "_neural",
@@ -62,9 +70,10 @@ _MODULES = {
     "RRND": "_rrnd",
     "RuLSIF": "_rulsif",
     "TelescopingRatio": "_telescoping",
+    "TimeScoreRatio": "_time_score",
     "ULSIF": "_ulsif",
 }
-_EXTRA_PACKAGES = {"densratio", "lightgbm", "nflows", "torch"}
+_EXTRA_PACKAGES = {"densratio", "hep_ml", "lightgbm", "nflows", "torch"}
 
 
 def __getattr__(name: str) -> Any:

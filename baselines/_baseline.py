@@ -53,3 +53,14 @@ def log_prior_odds(samples: SamplePair) -> float:
 def draw_seed(rng: np.random.Generator) -> int:
     """Return a seed for a library with a generator of its own."""
     return int(rng.integers(2**31 - 1))
+
+
+def stop_early(losses: Iterable[float], max_rounds: int, patience: int) -> tuple[float, int]:
+    """Return the lowest of the losses after 0, 1, 2 and more rounds, and its number of rounds."""
+    lowest, best_round = np.inf, 0
+    for n_rounds, loss in enumerate(losses):
+        if loss < lowest:
+            lowest, best_round = float(loss), n_rounds
+        if n_rounds == max_rounds or n_rounds - best_round == patience:
+            break
+    return lowest, best_round

@@ -20,8 +20,8 @@ from ppdre.interface import (
     try_settings,
 )
 
-from ._baseline import Baseline, draw_seed
-from ._networks import ROUND_STEPS, Setting, log_ratio, single_network, train
+from ._baseline import Baseline, draw_seed, stop_early
+from ._networks import ROUND_STEPS, Layers, Setting, log_ratio, single_network, train
 from ._torch import torch_threads
 
 PATIENCE_ROUNDS = 8
@@ -137,16 +137,15 @@ def _validate(
     setting: Setting, folds: list[tuple[SamplePair, SamplePair]], loss: str, max_rounds: int
 ) -> tuple[float, int]:
     """Return the lowest mean held-out loss, and the number of rounds that reaches it."""
-    lowest, best_round = np.inf, 0
     evaluate = partial(log_ratio, objective=setting.objective)
+
+    def held_out_loss(layers: Layers) -> float:
+        losses = [
+            LOSSES[loss](*(evaluate(single_network(layers, fold), s.rows) for s in held_out))
+            for fold, (_, held_out) in enumerate(folds)
+        ]
+        return float(np.mean(losses))
+
     with torch_threads(1):
-        for n_rounds, layers in enumerate(train([training for training, _ in folds], setting)):
-            losses = [
-                LOSSES[loss](*(evaluate(single_network(layers, fold), s.rows) for s in held_out))
-                for fold, (_, held_out) in enumerate(folds)
-            ]
-            if np.mean(losses) < lowest:
-                lowest, best_round = float(np.mean(losses)), n_rounds
-            if n_rounds == max_rounds or n_rounds - best_round == PATIENCE_ROUNDS:
-                break
-    return lowest, best_round
+        rounds = train([training for training, _ in folds], setting)
+        return stop_early(map(held_out_loss, rounds), max_rounds, PATIENCE_ROUNDS)

@@ -14,16 +14,19 @@ from ppdre.baselines import (
     KLIEP,
     RRND,
     ULSIF,
+    BoostedReweighter,
     ClassifierRatio,
     ConvergedKLIEP,
     FlowRatio,
     GaussianPlugIn,
+    KernelClassifier,
     LinearLogistic,
     NeighbourRatio,
     NeuralClassifier,
     NeuralRatio,
     RuLSIF,
     TelescopingRatio,
+    TimeScoreRatio,
 )
 
 # Small grids keep the test quick; the known-answer tests cover each method's accuracy.
@@ -44,6 +47,11 @@ ESTIMATORS = [
     RuLSIF(relative_bandwidth=[0.5, 1.0], penalty=[0.01, 0.1], n_centres=30, cv=2),
     NeuralClassifier(depth=2, width=16, learning_rate=0.01, max_steps=25, cv=2),
     TelescopingRatio(n_bridges=2, bridge="quadratic", cv=2),
+    KernelClassifier(relative_bandwidth=[0.5, 1.0], penalty=[0.1, 1.0]),
+    BoostedReweighter(max_depth=2, min_leaf=20, learning_rate=0.3, max_trees=10, cv=2),
+    TimeScoreRatio(
+        bridge_variance=2, width=8, learning_rate=0.02, batch_size=64, max_steps=200, cv=2
+    ),
 ]
 
 pytestmark = pytest.mark.parametrize("template", ESTIMATORS, ids=lambda e: type(e).__name__)

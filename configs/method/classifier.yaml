@@ -12,3 +12,8 @@ profiles:
   quick:
     learning_rate: 0.1
     max_trees: 500
+  wide:
+    standardize: false
+    learning_rate: 0.1
+    max_trees: 500
+    cv: 3

@@ -10,3 +10,7 @@ profiles:
   quick:
     max_dimension: 3
     max_steps: 50
+  wide:
+    standardize: false
+    max_dimension: 3
+    max_steps: 50

@@ -9,3 +9,6 @@ profiles:
     relative_bandwidth: 1.0
   quick:
     n_epochs: 20
+  wide:
+    standardize: false
+    n_epochs: 30

@@ -6,3 +6,5 @@ estimator:
 profiles:
   smoke:
     relative_bandwidth: 1.0
+  wide:
+    standardize: false

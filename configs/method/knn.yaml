@@ -3,4 +3,6 @@ label: k-NN
 revision: 1
 estimator:
   _target_: ppdre.baselines.NeighbourRatio
-profiles: {}
+profiles:
+  wide:
+    standardize: false

@@ -7,3 +7,5 @@ profiles:
   smoke:
     penalty: 1.0
     cv: 2
+  wide:
+    standardize: false

@@ -15,3 +15,8 @@ profiles:
     width: 32
     learning_rate: 0.001
     max_steps: 1000
+  wide:
+    standardize: false
+    depth: 2
+    width: 128
+    cv: 3

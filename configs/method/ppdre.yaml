@@ -15,3 +15,5 @@ profiles:
     n_basis: [20, 50]
     penalty: [0.01, 0.5]
     learning_rate: 0.1
+  wide:
+    standardize: false

@@ -7,3 +7,5 @@ profiles:
   smoke:
     max_iterations: 2
     cv: 2
+  wide:
+    standardize: false

@@ -7,3 +7,5 @@ profiles:
   smoke:
     relative_bandwidth: 1.0
     cv: 2
+  wide:
+    standardize: false

@@ -8,3 +8,6 @@ profiles:
     n_bridges: 2
     bridge: quadratic
     cv: 2
+  wide:
+    standardize: false
+    bridge: network

@@ -12,3 +12,7 @@ profiles:
     bandwidth: &powers [1.0e-3, 1.0e-2, 1.0e-1, 1.0e+0, 1.0e+1, 1.0e+2, 1.0e+3, 1.0e+4, 1.0e+5, 1.0e+6, 1.0e+7, 1.0e+8, 1.0e+9]
     penalty: *powers
   paper: *authors
+  wide:
+    standardize: false
+    bandwidth: *powers
+    penalty: *powers

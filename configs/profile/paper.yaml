@@ -10,3 +10,5 @@ tasks:
   runtime: {seeds: 3}
   confounded_dose: {seeds: 100}
   convergence: {method_seeds: {ppdre: 40}}
+  wide_natural: {preset: wide}
+  wide_planted: {preset: wide}

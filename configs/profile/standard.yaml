@@ -1,4 +1,4 @@
-# The published results. The seeds were fixed before the run; docs/comparison.md says why.
+# The published results. Each number of seeds was fixed before its run; see docs/statistics.md.
 id: standard
 preset: standard
 n_rows: 2000
@@ -6,23 +6,40 @@ seeds: 5
 time_limit_minutes: 120
 memory_limit_gb: 8
 tasks:
-  # The claims' cases. The two slow methods that no claim names keep to the usual count.
-  scale: &claims {seeds: 11, method_seeds: {neural_classifier: 5, tre: 5}}
+  # The claims' cases. Slow methods that no claim names keep to the usual count.
+  scale: &claims
+    seeds: 11
+    method_seeds: &usual
+      {neural_classifier: 5, tre: 5, time_score: 5, kernel_classifier: 5, boosted_reweighter: 5}
+  information: *claims
+  covariate_shift: *claims
   # The authors' central claim has more seeds, for the methods that 11 did not rule out.
   stabilized_weights:
     seeds: 11
     method_seeds:
-      {ppdre: 27, classifier: 27, nndre: 27, d3lhss: 27, unweighted: 27, oracle: 27,
-       neural_classifier: 5, tre: 5}
-  information: *claims
-  covariate_shift: *claims
-  dose_response: {seeds: 40, method_seeds: {neural_classifier: 20, tre: 20}}
+      <<: *usual
+      ppdre: 27
+      classifier: 27
+      nndre: 27
+      d3lhss: 27
+      unweighted: 27
+      oracle: 27
+  dose_response: {seeds: 40, method_seeds: {neural_classifier: 20, tre: 20, time_score: 20}}
   runtime: {seeds: 3}
-  # Only their cost keeps methods out of the tasks below.
+  # Only their cost keeps methods out of the tasks below, or gives them fewer seeds.
   convergence: {seeds: 3, method_seeds: {ppdre: 40}, skip: [fdre, neural_classifier, nndre, tre]}
   confounded_dose: {seeds: 20}
   misspecified_shift: {seeds: 10}
-  target_mean: {seeds: 10, skip: [fdre]}
-  real_tables: {skip: [fdre]}
-  natural_shift: {skip: [fdre]}
-  chasms: {skip: [fdre]}
+  target_mean:
+    seeds: 10
+    skip: [fdre]
+    method_seeds: &few {time_score: 3, kernel_classifier: 3, boosted_reweighter: 3}
+  real_tables: &costly {skip: [fdre], method_seeds: *few}
+  natural_shift: *costly
+  chasms: *costly
+  shapes: {seeds: 3}
+  wide_natural: &wide
+    seeds: 3
+    preset: wide
+    method_settings: {d3lhss: 3, fdre: 3, time_score: 3, boosted_reweighter: 3}
+  wide_planted: *wide

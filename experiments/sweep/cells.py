@@ -1,5 +1,6 @@
 """Expanding a selection into cells. Every task and method is built once, to refuse bad values."""
 
+import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -61,6 +62,7 @@ class _Entrant:
     warm_up: Config | None
     revision: int
     code: str
+    n_settings: float = math.inf  # it runs the task's first so many
 
 
 def expand(selection: Selection, options: Options) -> tuple[list[Cell], dict[CellId, str]]:
@@ -72,8 +74,10 @@ def expand(selection: Selection, options: Options) -> tuple[list[Cell], dict[Cel
     for task in selection.tasks:
         entry = selection.profile["tasks"].get(task["id"], {})
         entrants = list(_entrants(selection, task["id"], entry))
-        for setting in _settings(selection, task):
-            for entrant in (each for each in entrants if setting.built.accepts(each.built)):
+        for place, setting in enumerate(_settings(selection, task)):
+            for entrant in entrants:
+                if place >= entrant.n_settings or not setting.built.accepts(entrant.built):
+                    continue
                 for seed in entrant.seeds:
                     cell = _cell(selection, options, task, setting, entrant, seed)
                     if setting.unavailable:
@@ -112,11 +116,12 @@ def _settings(selection: Selection, task: Config) -> list[_Setting]:
 def _entrants(selection: Selection, task: str, entry: Config) -> Iterator[_Entrant]:
     timed = task in selection.config.timed_tasks
     usual_seeds = entry.get("seeds", selection.profile["seeds"])
+    usual_preset = entry.get("preset", selection.profile["preset"])
     for method in selection.methods:
         name = method["id"]
         if name in entry.get("skip", ()):
             continue
-        preset = entry.get("presets", {}).get(name, selection.profile["preset"])
+        preset = entry.get("presets", {}).get(name, usual_preset)
         n_seeds = entry.get("method_seeds", {}).get(name, usual_seeds)
         seeds = list(dict.fromkeys(selection.seeds or range(n_seeds)))
         with _blaming(f"method {name}"):
@@ -127,7 +132,8 @@ def _entrants(selection: Selection, task: str, entry: Config) -> Iterator[_Entra
             entrants = [_entrant(method, preset, variant, seeds, timed) for variant in variants]
             if len({entrant.id for entrant in entrants}) < len(entrants):
                 raise ValueError("Two of the listed values have the same name.")
-        yield from entrants
+        n_settings = entry.get("method_settings", {}).get(name, math.inf)
+        yield from (replace(entrant, n_settings=n_settings) for entrant in entrants)
 
 
 def _entrant(

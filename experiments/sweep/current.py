@@ -31,7 +31,8 @@ def current_cells(
     lists = [f"task={sorted(tasks)}", f"method={sorted(methods)}", f"profile={profiles[0]}"]
     selection, options = prepare([*lists, *overrides], config_dir)
     # A method that now sits a task out can still be run on it.
-    entries = {task: entry | {"skip": []} for task, entry in selection.profile["tasks"].items()}
+    everything: dict[str, object] = {"skip": [], "method_settings": {}}
+    entries = {task: entry | everything for task, entry in selection.profile["tasks"].items()}
     whole = replace(selection, profile=selection.profile | {"tasks": entries})
     current = Current(selection, options, {}, {})
     for task in selection.tasks:

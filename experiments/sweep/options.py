@@ -13,7 +13,7 @@ from .selection import Selection
 
 FLAGS = ("retry_failed", "force", "plan_only", "skip_timed", "skip_published")
 PROFILE_KEYS = {"id", "preset", "n_rows", "seeds", "time_limit_minutes", "memory_limit_gb", "tasks"}
-TASK_KEYS = {"seeds", "method_seeds", "skip", "presets"}
+TASK_KEYS = {"seeds", "method_seeds", "method_settings", "skip", "preset", "presets"}
 
 
 @dataclass(frozen=True)
@@ -71,8 +71,9 @@ def _check_profile(selection: Selection) -> None:
         for key in entry:
             check_choice(f"A key of profile.tasks.{task}", key, sorted(TASK_KEYS))
         check_integer(f"profile.tasks.{task}.seeds", entry.get("seeds", 1), 1)
-        for method, n_seeds in entry.get("method_seeds", {}).items():
-            check_integer(f"profile.tasks.{task}.method_seeds.{method}", n_seeds, 1)
+        for key in ("method_seeds", "method_settings"):
+            for method, count in entry.get(key, {}).items():
+                check_integer(f"profile.tasks.{task}.{key}.{method}", count, 1)
     for seed in selection.seeds or ():
         check_integer("seed", seed, 0)
         if seed >= 2**32:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Self
 
 FORMAT_VERSION = 2
 STATUSES = ("ok", "failed", "timeout")
-REFERENCE_METHODS = ("unweighted", "oracle")
+REFERENCE_METHODS = ("unweighted", "oracle", "oracle_root")
 
 
 class SweepError(Exception):
@@ -44,7 +44,7 @@ def setting_name(parameters: Mapping[str, Any]) -> str:
 
 @dataclass(frozen=True, kw_only=True)
 class Record:
-    """One method on one setting of one task with one seed. docs/sweeps.md lists the fields."""
+    """One method on one setting of one task with one seed. See docs/publishing.md."""
 
     task: str
     parameters: dict[str, Any]

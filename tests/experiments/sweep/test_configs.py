@@ -27,13 +27,15 @@ def smoke_cells():
 def test_smoke_has_every_method_on_every_task():
     pairs = {(cell.blank.task, cell.blank.method) for cell in smoke_cells()}
     tasks, methods = map(set, zip(*pairs, strict=True))
-    assert (len(tasks), len(methods)) == (17, 22)
+    assert (len(tasks), len(methods)) == (20, 27)
     absent = {("runtime", "oracle"), ("runtime", "unweighted"), ("natural_shift", "oracle")}
+    absent |= {("wide_natural", "oracle")}
     weighted = {"dose_response", "covariate_shift"}
     weighted |= {"confounded_dose", "target_mean", "misspecified_shift"}
-    absent |= {
-        *itertools.product(tasks - weighted, ("kmm", "entropy_balancing", "balanced_weights"))
-    }
+    only_weights = ("kmm", "entropy_balancing", "balanced_weights", "oracle_root")
+    absent |= {*itertools.product(tasks - weighted, only_weights)}
+    answered = weighted | {"information", "transformed_information"}
+    absent |= {(task, "ppdre_answer") for task in tasks - answered}
     assert set(itertools.product(tasks, methods)) - pairs == absent
 
 
@@ -68,6 +70,17 @@ def test_a_profile_can_give_one_method_another_preset():
     quick, smoke = estimators("profile=quick"), estimators("profile=smoke")
     mixed = estimators("profile=quick", "+profile.tasks.scale.presets.ppdre=smoke")
     assert mixed == quick | {"ppdre": smoke["ppdre"]} != quick
+
+
+def test_a_profile_can_give_a_task_its_own_preset_and_a_method_its_first_settings():
+    entry = "+profile.tasks.scale={preset: wide, method_settings: {knn: 1}}"
+    cells = cells_of("task=scale", "method=knn,rrnd", entry)
+    assert {(c.blank.method, c.sampler["d"]) for c in cells} == {
+        ("knn", 2),
+        ("rrnd", 2),
+        ("rrnd", 10),
+    }
+    assert not any(cell.estimator["standardize"] for cell in cells)
 
 
 def test_no_shipped_cell_depends_on_source_text():

@@ -1,0 +1,124 @@
+"""Conditional time score matching."""
+
+from functools import partial
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from ppdre.interface import (
+    Floats,
+    Grid,
+    SamplePair,
+    Seed,
+    check_integer,
+    check_positive,
+    logistic_loss,
+    positive_grid,
+    try_settings,
+)
+
+from ._baseline import Baseline, draw_seed, stop_early
+from ._time_network import ROUND_STEPS, Setting, integrated, train
+from ._torch import torch_threads
+
+CHECK_STEPS = 200
+PATIENCE_CHECKS = 6  # the loss can stay flat for a thousand steps before it falls
+
+
+class TimeScoreRatio(Baseline):
+    """The log ratio as the integral of ∂/∂t log p_t(x), along a path from one sample to the other.
+
+    The path is a Brownian bridge between a row of each sample. Given those two rows, the time
+    score is known in closed form. A network regresses each column's term of it on x and t, which
+    is the vectorised form of conditional time score matching. The log loss on one held-out fold
+    picks the bridge's variance and the number of steps.
+
+    Parameters
+    ----------
+    bridge_variance : float or sequence of float
+        The grid of v, where the bridge has variance v t (1 − t). At 2, standardised columns keep
+        their variance along the path.
+    width : int
+        Units in each of the three hidden layers.
+    learning_rate : float
+        Adam's rate.
+    batch_size : int
+        Pairs of rows drawn for a step.
+    max_steps : int
+        The most steps to try, in whole rounds of 200. Training ends once 1200 steps fail to lower
+        the held-out loss.
+    cv, standardize, n_jobs, verbose, random_state
+        As in `RatioEstimator`. The workers share out the variances.
+
+    References
+    ----------
+    Yu, Klami, Hyvärinen, Korba and Chehab. Density Ratio Estimation with Conditional Probability
+    Paths. ICML 2025.
+    """
+
+    def __init__(
+        self,
+        *,
+        bridge_variance: Grid = (0.5, 2.0),
+        width: int = 128,
+        learning_rate: float = 0.002,
+        batch_size: int = 256,
+        max_steps: int = 6000,
+        cv: int = 5,
+        standardize: bool = True,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+        random_state: Seed = None,
+    ) -> None:
+        super().__init__(
+            cv=cv,
+            standardize=standardize,
+            n_jobs=n_jobs,
+            verbose=verbose,
+            random_state=random_state,
+        )
+        self.bridge_variance = bridge_variance
+        self.width = width
+        self.learning_rate = learning_rate
+        self.batch_size = batch_size
+        self.max_steps = max_steps
+
+    def _check_params(self) -> None:
+        super()._check_params()
+        positive_grid("bridge_variance", self.bridge_variance)
+        check_integer("width", self.width, 1)
+        check_positive("learning_rate", self.learning_rate)
+        check_integer("batch_size", self.batch_size, 1)
+        check_integer("max_steps", self.max_steps, CHECK_STEPS)
+
+    def _tune(self, samples: SamplePair, rng: np.random.Generator) -> dict[str, Any]:
+        variances = positive_grid("bridge_variance", self.bridge_variance)
+        shared = self.width, self.learning_rate, self.batch_size, draw_seed(rng)
+        settings = [Setting(variance, *shared) for variance in variances]
+        max_checks = self.max_steps // CHECK_STEPS
+        trial = partial(_validate, fold=next(samples.folds(self.cv, rng)), max_checks=max_checks)
+        results = try_settings(trial, settings, n_jobs=self.n_jobs, verbose=self.verbose)
+        (_, n_checks), best = min(zip(results, settings, strict=True))
+        n_steps = n_checks * CHECK_STEPS
+        with torch_threads(1):
+            network = next(islice(train(samples, best), n_steps // ROUND_STEPS, None))
+        # In double precision, a row's prediction does not depend on the size of its batch.
+        self._network = network.double()
+        chosen = {"bridge_variance": best.bridge_variance, "n_steps": n_steps}
+        ends = (0, max_checks * CHECK_STEPS)
+        return self._chosen(chosen, bridge_variance=variances, n_steps=ends)
+
+    def _predict_log(self, rows: Floats) -> Floats:
+        with torch_threads(1):
+            return integrated(self._network, rows)
+
+
+def _validate(
+    setting: Setting, fold: tuple[SamplePair, SamplePair], max_checks: int
+) -> tuple[float, int]:
+    training, held_out = fold
+    with torch_threads(1):
+        networks = islice(train(training, setting), 0, None, CHECK_STEPS // ROUND_STEPS)
+        losses = (logistic_loss(*(integrated(each, s.rows) for s in held_out)) for each in networks)
+        return stop_early(losses, max_checks, PATIENCE_CHECKS)
