@@ -8,16 +8,12 @@ from scipy.special import expit
 from scipy.stats import zscore
 from sklearn.utils.extmath import randomized_svd
 
-from ppdre.experiments.tasks.catalogue import data_folder
+from ppdre.experiments.tasks.wide_sets import load_wide
 
-# Each selection's log odds, from random projections and from principal components.
+# Each selection's log odds, from the principal components.
 SELECTIONS = {
-    "line along a random direction": lambda random, _: random[:, 0],
-    "fold along a random direction": lambda random, _: np.abs(random[:, 0]),
-    "line along a component": lambda _, components: components[:, 1],
-    "fold along three components": lambda _, components: np.abs(components[:, :3].sum(axis=1)),
-    "waves along 12 random directions": lambda random, _: np.cos(1.2 * random).sum(axis=1),
-    "bends along 12 components": lambda _, c: np.sum(np.tanh(c) + np.abs(c) / 2, axis=1),
+    "line along a component": lambda components: components[:, 1],
+    "fold along three components": lambda components: np.abs(components[:, :3].sum(axis=1)),
 }
 
 
@@ -42,8 +38,8 @@ class Split(NamedTuple):
 
 @lru_cache(1)
 def load(name: str) -> tuple[np.ndarray, np.ndarray]:
-    with np.load(data_folder() / "wide" / f"{name}.npz") as stored:
-        return stored["X"], stored["label"] % 2 == 1
+    rows, label = load_wide(name)
+    return rows.astype(np.float32), label % 2 == 1
 
 
 def split(name: str, n_rows: int, seed: int, selection: str | None = None) -> Split:
@@ -54,8 +50,7 @@ def split(name: str, n_rows: int, seed: int, selection: str | None = None) -> Sp
     rows, label, log_odds = rows[drawn], label[drawn], None
     if selection is not None:
         centred = rows - rows.mean(axis=0)
-        random = zscore(centred @ rng.normal(size=(rows.shape[1], 12)))
         components = zscore(randomized_svd(centred, 12, random_state=seed)[0])
-        log_odds = 1.3 * zscore(SELECTIONS[selection](random, components))
+        log_odds = 1.3 * zscore(SELECTIONS[selection](components))
         label, log_odds = rng.random(len(rows)) < expit(log_odds), log_odds[n_rows:]
     return Split(rows[:n_rows], label[:n_rows], rows[n_rows:], label[n_rows:], log_odds)

@@ -19,7 +19,7 @@ from sklearn.utils.extmath import randomized_svd
 import ppdre
 from ppdre._information.two_sample import held_out_test
 from ppdre.experiments.tasks import HiddenRidges
-from ppdre.experiments.tasks.catalogue import data_folder
+from ppdre.experiments.tasks.wide_sets import load_wide
 from ppdre.interface import Sample, SamplePair
 
 LEVEL, N_PERMUTATIONS = 0.05, 999
@@ -29,8 +29,8 @@ class WideSet:
     """Each method draws two samples of `n_rows`, of which the second has changed."""
 
     def __init__(self, name: str) -> None:
-        arrays = np.load(data_folder() / "wide" / f"{name}.npz")
-        self.rows, self.labels = arrays["X"], np.unique(arrays["label"], return_inverse=True)[1]
+        rows, labels = load_wide(name)
+        self.rows, self.labels = rows.astype(np.float32), np.unique(labels, return_inverse=True)[1]
         leading = randomized_svd(self.rows - self.rows.mean(axis=0), 1, random_state=0)[0][:, 0]
         self.leading = leading / leading.std()
 

@@ -36,7 +36,7 @@ class TunedKernelRidge(RegressorMixin, BaseEstimator):
                 inner = kernel[np.ix_(kept, kept)]
                 duals = _duals(inner, centred[kept], weights[kept], self.penalties)
                 row += (duals @ kernel[np.ix_(kept, held)] - centred[held]) ** 2 @ weights[held]
-        i, j = np.unravel_index(errors.argmin(), errors.shape)
+        i, j = divmod(int(errors.argmin()), len(self.penalties))
         self.gamma_, self.rows_ = gammas[i], X
         kernel = rbf_kernel(X, gamma=self.gamma_)
         (self.dual_,) = _duals(kernel, centred, weights, [self.penalties[j]])

@@ -54,10 +54,10 @@ class NaturalShift(Task):
         return SamplePair(*fitted), SamplePair(*scored)
 
     def run(self, method: Method, seed: int) -> Outcome:
-        if method is Reference.ORACLE:
-            raise ValueError("A natural shift has no known ratio, and so no oracle.")
         if method is Reference.UNWEIGHTED:
             return fit_outcome(None, {"log_loss": float(np.log(2))})
+        if isinstance(method, Reference):
+            raise ValueError("A natural shift has no known ratio, and so no oracle.")
         fitted, scored = self.draw(seed)
         model = Timed(method, seed).fit_pair(fitted)
         loss = logistic_loss(*(model.predict_log(sample.rows) for sample in scored))

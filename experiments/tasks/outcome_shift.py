@@ -53,7 +53,7 @@ class TargetMean(OutcomeShift):
     """`error` is the gap from the weighted training mean to the test mean, in the test's sd."""
 
     def _score(self, split: BiasedSplit, weights: Floats) -> dict[str, float]:
-        return _error(split, np.average(split.training_target, weights=weights))
+        return _error(split, float(np.average(split.training_target, weights=weights)))
 
     def _answer(self, split: BiasedSplit, seed: int) -> dict[str, float]:
         mean = target_mean(split.training_target, split.training, split.test, random_state=seed)

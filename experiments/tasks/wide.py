@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 from scipy.stats import zscore
 
-from ppdre.interface import Floats, check_choice, check_integer
+from ppdre.interface import Floats, Integers, check_choice, check_integer
 
 from .natural_shift import NaturalShift
 from .planted import PlantedSelection
@@ -28,7 +28,7 @@ class WideNatural(NaturalShift):
         return wide_checksum(self.table)
 
     def _classes(self) -> list[Floats]:
-        rows, label = load_wide(self.table)
+        rows, label = _scaled(self.table)
         return [rows[label % 2 == 1], rows[label % 2 == 0]]
 
 
@@ -54,10 +54,18 @@ class WidePlanted(PlantedSelection):
         return wide_checksum(self.table)
 
     def _rows(self) -> Floats:
-        return load_wide(self.table)[0]
+        return _scaled(self.table)[0]
 
     def _signal(self, rows: Floats, rng: np.random.Generator) -> Floats:
         along = zscore(rows @ rng.standard_normal((rows.shape[1], self.n_directions)))
         if self.shift == "many":
             return np.sum(np.tanh(along) + np.abs(along) / 2, axis=1)
         return along[:, 0] if self.shift == "line" else np.abs(along[:, 0])
+
+
+def _scaled(name: str) -> tuple[Floats, Integers]:
+    """Centre the columns and give them one scale, since their sizes are a part of the embedding."""
+    rows, label = load_wide(name)
+    rows = rows[:, np.ptp(rows, axis=0) > 0]
+    rows -= rows.mean(axis=0)
+    return rows / rows.std(), label

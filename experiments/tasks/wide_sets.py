@@ -41,6 +41,11 @@ WIDE_SETS = {
     "strikes_mpnet": WideSet(
         "af4d8dad846aac3f3146134e558c17425d74e5f21e688f06e10da788522e239f", 0.0281817
     ),
+    # No shipped task uses these, but the measurements in scripts/ do.
+    "grants": WideSet("0bba30cade8b33b248b8f8f2c9a9144d454c32c081db5adaaa80535c8c463c6a", 0.170447),
+    "speech": WideSet(
+        "8caa8c47e48b27cf0bd886771ddd4168df82225a6c556c15245d1598ab20a371", 2.38238e07
+    ),
     "banking_distilbert": WideSet(
         "3b636741305c42959f528703ed711086c37257f07ba768ad949c9a072bc6768d", 0.201863
     ),
@@ -53,8 +58,6 @@ def wide_path(name: str) -> Path:
 
 def load_wide(name: str) -> tuple[Floats, Integers]:
     """Return the rows and their labels.
-
-    Columns are centred, and share one scale: their sizes are a part of the embedding.
 
     Raises
     ------
@@ -78,9 +81,7 @@ def load_wide(name: str) -> tuple[Floats, Integers]:
     same_labels = hashlib.sha256(label.tobytes()).hexdigest() == known.sha256
     if not (same_labels and np.isclose(np.abs(rows).mean(), known.size, rtol=1e-4, atol=0)):
         raise DataUnavailable(f"{path} holds other rows than expected. Delete it. {remedy}")
-    rows = rows[:, np.ptp(rows, axis=0) > 0]
-    rows -= rows.mean(axis=0)
-    return rows / rows.std(), label.astype(np.intp)
+    return rows, label.astype(np.intp)
 
 
 def wide_checksum(name: str) -> str:

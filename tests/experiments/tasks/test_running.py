@@ -10,10 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from omegaconf import OmegaConf
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.model_selection import cross_val_predict
 
 from ppdre.baselines import GaussianPlugIn, LinearLogistic
 from ppdre.experiments import tasks
-from ppdre.experiments.tasks import Reference
+from ppdre.experiments.tasks import Reference, wide_sets
 from ppdre.experiments.tasks._arguments import data_generator
 from ppdre.experiments.tasks.kernel_ridge import TunedKernelRidge
 from ppdre.experiments.tasks.metrics import ratio_metrics
@@ -174,6 +176,68 @@ def test_kernel_ridge_follows_the_weights():
     assert predicted == pytest.approx(50 + np.sin(2 * rows[:, 0]), abs=0.05)
 
 
+def test_kernel_ridge_is_scikit_learns_under_weighted_cross_validation():
+    rng = np.random.default_rng(0)
+    rows, weights = rng.normal(size=(90, 2)), rng.lognormal(size=90)
+    target = np.sin(2 * rows[:, 0]) + rng.normal(0, 0.3, 90)
+    target -= np.average(target, weights=weights)
+
+    def error(model):
+        held_out = cross_val_predict(model, rows, target, cv=3, params={"sample_weight": weights})
+        return weights @ (held_out - target) ** 2
+
+    gammas, penalties = [0.1, 1, 10], [0.01, 0.1, 1]
+    models = [KernelRidge(a, kernel="rbf", gamma=g / 2) for g in gammas for a in penalties]
+    plain = min(models, key=error).fit(rows, target, weights)
+    fast = TunedKernelRidge(gammas, penalties, 3).fit(rows, target, weights)
+    assert fast.predict(rows + 0.1) == pytest.approx(plain.predict(rows + 0.1))
+
+
+@pytest.mark.parametrize(
+    ("task", "metric"),
+    [
+        (tasks.DoseResponse(n_rows=150, confounding=1.0, quantiles=[0.5]), "ase_q50"),
+        (tasks.Information(n_rows=300), "mae"),
+        (tasks.TargetMean(n_rows=300), "error"),
+    ],
+)
+def test_the_librarys_answer_is_scored_like_a_method_and_beats_no_weights(task, metric):
+    answer, plain = (task.run(row, 0) for row in (Reference.ANSWER, Reference.UNWEIGHTED))
+    assert answer.metrics[metric] < plain.metrics[metric]
+    assert "rmsle" not in answer.metrics
+    assert answer.curves.keys() == plain.curves.keys()
+    json.dumps(asdict(answer), allow_nan=False)
+
+
+def test_the_square_root_row_lies_halfway_to_the_true_weights():
+    task = tasks.TargetMean(n_rows=200)
+    roots = np.exp(task.draw(0).log_weights / 2)
+    assert task.run(Reference.ROOT, 0).metrics["ess"] == pytest.approx(
+        roots.mean() ** 2 / np.mean(roots**2)
+    )
+    assert not tasks.Scale().accepts(Reference.ROOT)
+
+
+@pytest.mark.parametrize("fault", ["missing", "cut short", "other labels", "other rows"])
+def test_a_wide_set_that_is_not_the_known_one_is_refused(fault, monkeypatch, tmp_path):
+    with np.load(wide_sets.wide_path("banking_minilm")) as stored:
+        rows, label = stored["X"], stored["label"]
+    monkeypatch.setattr(wide_sets, "SHIPPED_FOLDER", tmp_path)
+    path, task = tmp_path / "banking_minilm.npz", tasks.WideNatural()
+    np.savez(path, X=rows * np.float32(1 + 1e-6), label=label)  # as another processor rounds
+    assert len(task.data_checksum()) == 64
+    if fault == "missing":
+        path.unlink()
+    elif fault == "cut short":
+        path.write_bytes(path.read_bytes()[:9999])
+    else:
+        np.savez(
+            path, X=rows // (1 + (fault == "other rows")), label=label + (fault == "other labels")
+        )
+    with pytest.raises(tasks.DataUnavailable, match=r"banking_minilm\.npz"):
+        task.data_checksum()
+
+
 def test_metrics_on_a_case_worked_by_hand():
     metrics = ratio_metrics(np.log([1.0, 3.0]), np.log([1.0, 1.0]))
     assert metrics == pytest.approx(
@@ -204,6 +268,9 @@ def test_metrics_stay_finite_for_wild_estimates(log_ratios):
         (tasks.DoseResponse(), {"quantiles": [0.5, 1]}),
         (tasks.DoseResponse(), {"confounding": "1"}),
         (tasks.Chasm(), {"d": 41}),
+        (tasks.Shapes(), {"shape": "moons"}),
+        (tasks.WideNatural(), {"table": "abalone"}),
+        (tasks.WidePlanted(), {"shift": "steps"}),
         (tasks.NaturalShift(), {"table": "diamond_prices"}),
         (tasks.TargetMean(), {"outcome_share": 2}),
         (tasks.MisspecifiedShift(), {"penalty": 0}),

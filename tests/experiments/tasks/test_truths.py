@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from scipy.spatial import KDTree
 from scipy.special import digamma, gammaln
 from sklearn.linear_model import LogisticRegression
 
@@ -21,6 +22,7 @@ SYNTHETIC = [
     (tasks.StabilizedWeights(d=2, **MANY), "denominator", 2.5),
     (tasks.HiddenRidges(d=4, **MANY), "numerator", 1.4),
     (tasks.TwoFactors(d=3, **MANY), "numerator", 1.8),
+    (tasks.Shapes(shape="mixture", d=3, **MANY), "numerator", 2.5),
     *((tasks.Information(p=2, rho=0.5, pair=pair, **MANY), "numerator", 2.5) for pair in PAIRS),
 ]
 
@@ -46,6 +48,37 @@ def test_true_ratio_turns_one_law_into_the_other(task, scored_on, radius):
     assert largest_z(problem.evaluation, weights, other, radius) < 4
     assert largest_z(problem.evaluation, even, getattr(problem, scored_on), radius) < 4
     assert largest_z(problem.evaluation, weights**0.7, other, radius) > 4  # the check has power
+
+
+@pytest.mark.parametrize("shape", ["eight_gaussians", "checkerboard", "two_spirals"])
+@pytest.mark.parametrize("d", [2, 4])
+def test_a_shapes_true_ratio_counts_normal_rows_where_the_shape_is_dense(shape, d):
+    problem = tasks.Shapes(shape=shape, d=d, n_rows=20_000, n_evaluation=20_000).draw(0)
+    if d == 2:  # the share of q's rows near each fresh row, over the share of p's
+        near = [
+            KDTree(rows).query_ball_point(problem.evaluation[:2000], 0.05, return_length=True)
+            for rows in (problem.numerator, problem.denominator)
+        ]
+        assert near[1].sum() == pytest.approx(near[0] @ np.exp(-problem.log_ratio[:2000]), rel=0.06)
+    else:  # a rotation keeps the ratio, and the rest is standard normal
+        flat = tasks.Shapes(shape=shape, n_rows=20_000, n_evaluation=20_000).draw(1)
+        assert problem.log_ratio.mean() == pytest.approx(flat.log_ratio.mean(), abs=0.03)
+        assert np.sum(problem.numerator.var(0)) == pytest.approx(
+            flat.numerator.var(0).sum() + 2, abs=0.06
+        )
+
+
+@pytest.mark.parametrize("shift", ["line", "fold", "many"])
+def test_a_planted_wide_ratio_turns_one_sample_into_the_other(shift):
+    problem = tasks.WidePlanted(shift=shift, n_rows=3000).draw(0)
+    share = len(problem.numerator) / 6000
+    chances = 1 / (1 + (1 - share) / share * np.exp(-problem.log_ratio))
+    expected = np.average(problem.evaluation, axis=0, weights=chances - chances.min())
+    expected -= problem.evaluation.mean(axis=0)
+    seen = problem.numerator.mean(axis=0) - problem.denominator.mean(axis=0)
+    assert chances.mean() == pytest.approx(share, abs=0.02)
+    assert np.corrcoef(expected, seen)[0, 1] > 0.5
+    assert problem.log_ratio.std() == pytest.approx(1.2, abs=0.1)
 
 
 def test_no_shift_draws_student_columns_everywhere():
