@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from ..sweep.record import REFERENCE_METHODS, Record
+from ..sweep.record import Record
 from .decisions import Finding, Outcome, compare, decide, lower
 from .effects import Effect
-from .layout import UNWEIGHTED
+from .layout import APART, UNWEIGHTED
 from .results import Case, Results, scores
 
 
@@ -46,7 +46,7 @@ def judge_column(records: list[Record], metric: str) -> Standing:
 
 def ranks(records: list[Record], metric: str) -> pd.Series:
     """Rank by the mean over the seeds that all have tried. Those that failed share last place."""
-    rivals = [record for record in records if record.method not in REFERENCE_METHODS]
+    rivals = [record for record in records if record.method not in APART]
     methods, tried = dict.fromkeys(r.method for r in rivals), {(r.method, r.seed) for r in rivals}
     values = _competing(records, metric)
     shared = [seed for seed in values.index if all((m, seed) in tried for m in methods)]
@@ -56,7 +56,7 @@ def ranks(records: list[Record], metric: str) -> pd.Series:
 
 def _competing(records: list[Record], metric: str) -> pd.DataFrame:
     """Return the rivals' scores. One that failed more than another may lack the hard seeds."""
-    rivals = [record for record in records if record.method not in REFERENCE_METHODS]
+    rivals = [record for record in records if record.method not in APART]
     failures = Counter(record.method for record in rivals if not record.ok)
     values = scores(rivals, metric).dropna(axis="columns", how="all")
     fewest = min((failures[method] for method in values), default=0)

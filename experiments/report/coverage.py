@@ -2,8 +2,7 @@
 
 from collections import Counter
 
-from ..sweep.record import REFERENCE_METHODS
-from .layout import grouped, in_order
+from .layout import APART, grouped, in_order
 from .results import Results
 from .wording import Row, listed
 
@@ -14,7 +13,7 @@ def sat_out(results: Results) -> list[Row]:
     totals = Counter(sorted(task for task, _ in settings))
     by_method = grouped(results.records, lambda record: record.method)
     rows: list[Row] = []
-    for method in in_order(by_method.keys() - set(REFERENCE_METHODS)):
+    for method in in_order(by_method.keys() - set(APART)):
         lacking = Counter(t for t, _ in settings - {(r.task, r.setting) for r in by_method[method]})
         names = [
             results.task_label(task)

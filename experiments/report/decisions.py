@@ -1,4 +1,4 @@
-"""From effects to findings, with a minimum effect and Holm's correction. See docs/comparison.md."""
+"""From effects to findings, with a minimum effect and Holm's correction. See docs/statistics.md."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -30,6 +30,7 @@ class Finding(StrEnum):
     AGAINST = "against"
     UNDECIDED = "undecided"
     MISSING = "no evidence"
+    LEFT_OUT = "left out"
 
 
 class Outcome(StrEnum):

@@ -1,17 +1,20 @@
 """Effect sizes from paired log errors. Every method sees the same samples, so seeds pair up."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from typing import Self
 
 import numpy as np
-from scipy import special
+from scipy import special, stats
 
 from ppdre.interface import Floats
 
 LEVEL = 0.05
 MIN_SEEDS = 3
 MIN_SEEDS_FOR_SPREAD = 5
+# With fewer, not even a clean sweep passes the sign test, once it is corrected for 25 methods.
+MIN_SEEDS_FOR_SIGNS = 10
 # An error of zero or infinity has no logarithm, and one wild seed should not outweigh the rest.
 MAX_RATIO = 1000
 
@@ -48,6 +51,41 @@ class Effect:
         return type(self)(self.value, self.error * math.sqrt(n_now / n_then), n_then - 1)
 
 
+@dataclass(frozen=True)
+class MedianEffect(Effect):
+    """The median of `values`, under the exact sign test, which no diverged fit can mislead.
+
+    The test takes their signs to come from `freedom` + 1 seeds.
+    """
+
+    values: tuple[float, ...] = ()
+
+    @property
+    def testable(self) -> bool:
+        return True
+
+    def __neg__(self) -> Self:
+        return replace(self, value=-self.value, values=tuple(-value for value in self.values))
+
+    def interval(self) -> tuple[float, float]:
+        """Return the limits that the test does not reject, which are two of the values."""
+        ordered = sorted(self.values)
+        n_beyond = int(stats.binom.ppf(LEVEL / 2, len(ordered), 0.5)) - 1
+        return ordered[n_beyond], ordered[-1 - n_beyond]
+
+    def p_below(self, limit: float) -> float:
+        n_seeds, n_below = round(self.freedom) + 1, sum(value < limit for value in self.values)
+        return _sign_test(n_below * n_seeds // len(self.values), n_seeds)
+
+    def with_seeds(self, n_seeds: int) -> Self:
+        return replace(self, freedom=max(self.freedom, n_seeds - 1))
+
+
+@cache
+def _sign_test(n_below: int, n_seeds: int) -> float:
+    return float(stats.binomtest(n_below, n_seeds, alternative="greater").pvalue)
+
+
 def log_errors(errors: Floats) -> Floats:
     """Return finite logarithms, under which two zeros are equal and so are two infinities."""
     limits = np.finfo(float)
@@ -79,6 +117,16 @@ def mean_effect(values: Floats, weights: Floats | None = None) -> Effect:
     if len(sizes) > 1 and variances.any():  # Welch and Satterthwaite's approximation
         freedom = 1 / np.sum((variances / variances.sum()) ** 2 / (sizes - 1))
     return Effect(value, float(np.linalg.norm(deviations.sum(axis=0))), float(freedom))
+
+
+def typical_effect(values: Floats) -> Effect:
+    """Average each seed's rows and take the median seed or, if they are too few, `mean_effect`."""
+    by_seed = np.atleast_2d(values).mean(axis=0)
+    by_seed = by_seed[np.isfinite(by_seed)]
+    if len(by_seed) < MIN_SEEDS_FOR_SIGNS:
+        return mean_effect(values)
+    median, freedom = float(np.median(by_seed)), len(by_seed) - 1
+    return MedianEffect(median, freedom=freedom, values=tuple(by_seed.tolist()))
 
 
 def spread_effect(first: Floats, second: Floats) -> Effect:

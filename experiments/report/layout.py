@@ -30,7 +30,10 @@ WEIGHTED = ("dose_response", "covariate_shift")
 REWARDING = ("confounded_dose", "target_mean", "misspecified_shift")
 RECOVERY = ("scale", "stabilized_weights")
 EXTENDED = ("hidden_ridges", "mean_shift", "no_shift")
-_OTHERS = ("information", "transformed_information", "real_tables", "convergence", "chasms")
+INFORMATION = ("information", "transformed_information")
+_OTHERS = (*INFORMATION, "real_tables", "convergence", "chasms", "shapes", "wide_planted")
+_UNKNOWN = "The true ratio is unknown. Unweighted scores log 2 = 0.693."
+_WIDE = "Slow methods have smaller grids here, and sit out the widest sets."
 _WEAK = "Weights near 1 can score well here, so read it beside the reference rows."
 _OURS = "This task is the project's own, built so that the true weights beat none."
 _BOUNDED = "The mean of |estimate − truth| / (estimate + truth) over rows, which is at most 1."
@@ -112,14 +115,31 @@ TABLES = (
         "Natural shifts: held-out log loss",
         "natural_shift",
         "log_loss",
-        "The true ratio is unknown. Unweighted scores log 2 = 0.693.",
+        _UNKNOWN,
     ),
+    _ranked(
+        "wide_natural",
+        "Natural shifts on wide data: held-out log loss",
+        "wide_natural",
+        "log_loss",
+        f"{_UNKNOWN} {_WIDE}",
+    ),
+    _ranked("wide_planted", "Planted shifts on wide data: RMSLE", "wide_planted", "rmsle", _WIDE),
+    _ranked("extended_shapes", "Shapes: RMSLE", "shapes", "rmsle"),
     _ranked("extended_chasms", "Density chasms: RMSLE", "chasms", "rmsle"),
     _ranked(
         "extended_information",
         "Mutual information of transformed pairs: MAE",
         "transformed_information",
         "mae",
+    ),
+    TableSpec(
+        "information_rmsle",
+        "The ratios behind the mutual information: RMSLE",
+        INFORMATION,
+        ("rmsle",),
+        ranked=True,
+        remark="The leaderboard ranks by this, since a mean can be right by luck.",
     ),
     _ranked("extended_convergence", "Convergence: RMSLE", "convergence", "rmsle"),
     TableSpec(
@@ -144,7 +164,9 @@ _HOSTS = {
 _DEFAULT_HOST = "scale"
 _SHIPPED_TASKS = {task for spec in TABLES for task in spec.tasks}
 
-UNWEIGHTED, ORACLE = REFERENCE_METHODS
+UNWEIGHTED, ORACLE, ORACLE_ROOT = REFERENCE_METHODS
+ANSWER = "ppdre_answer"
+APART = (*REFERENCE_METHODS, ANSWER)  # rows that do not compete
 METHOD_ORDER = (
     "ppdre",
     "logistic_ppdre",
@@ -160,6 +182,9 @@ METHOD_ORDER = (
     "fdre",
     "rrnd",
     "tre",
+    "time_score",
+    "kernel_classifier",
+    "boosted_reweighter",
     "knn",
     "linear_logistic",
     "gaussian",
@@ -188,20 +213,23 @@ def tasks_shown(spec: TableSpec, records: list[Record]) -> list[str]:
 
 
 def leading_metrics(records: list[Record]) -> dict[str, str]:
-    """Return the metric that each task is ranked by, in the order of the tables."""
+    """Return the metric that each task is ranked by, in the order of the tables.
+
+    Of two ranked tables, the later decides, if the task measures its metric.
+    """
     present = {record.task for record in records}
-    return {
-        task: spec.metrics[0]
-        for spec in TABLES
-        if spec.ranked
-        for task in tasks_shown(spec, records)
-        if task in present
-    }
+    measured = {(record.task, metric) for record in records for metric in record.metrics}
+    leading: dict[str, str] = {}
+    for spec in (spec for spec in TABLES if spec.ranked):
+        for task in filter(present.__contains__, tasks_shown(spec, records)):
+            if task not in leading or (task, spec.metrics[0]) in measured:
+                leading[task] = spec.metrics[0]
+    return leading
 
 
 def in_order(methods: Iterable[str]) -> list[str]:
     """The shipped methods, users' own, then the reference rows. knn[k=5] comes after knn."""
-    places = {method: place for place, method in enumerate((*METHOD_ORDER, "", *REFERENCE_METHODS))}
+    places = {method: place for place, method in enumerate((*METHOD_ORDER, "", *APART))}
     return sorted(
         set(methods), key=lambda m: (places.get(m.split("[")[0], places[""]), natural_order([m]), m)
     )

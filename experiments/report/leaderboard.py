@@ -3,17 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from statistics import fmean
+from typing import TypeAlias
 
 import numpy as np
 
 from .decisions import MARGIN, Outcome, compare
 from .effects import Effect
-from .layout import ORACLE, UNWEIGHTED, in_order, leading_metrics
+from .layout import APART, UNWEIGHTED, in_order, leading_metrics
 from .results import Case, Results
 
 WEIGHT_METRICS = ("ase", "nmse", "error")
 # Unweighted is the truth there, so no method could beat it.
 UNRANKED_TASKS = ("no_shift",)
+
+Shares: TypeAlias = dict[tuple[str, str], float]
+"""How often the first of each pair loses on the samples that both met. A tie counts as half."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +29,7 @@ class Board:
     tasks: dict[str, list[Case]]
     ranks: dict[str, float]
     outcomes: dict[tuple[str, str], Outcome]  # of the better ranked against the worse
+    upsets: dict[str, str]  # each task without which the first would not be first, and who would
 
     @property
     def cases(self) -> list[Case]:
@@ -57,7 +63,12 @@ def rank_methods(results: Results) -> list[Board]:
 
 
 def entrants(results: Results, cases: Sequence[Case]) -> list[str]:
-    return in_order({record.method for case in cases for record in results.of(case)} - {ORACLE})
+    methods = {record.method for case in cases for record in results.of(case)}
+    return in_order(method for method in methods if method == UNWEIGHTED or method not in APART)
+
+
+def sat_out_some(results: Results, cases: Sequence[Case], method: str) -> bool:
+    return any(all(record.method != method for record in results.of(case)) for case in cases)
 
 
 def against_none(results: Results, cases: Sequence[Case]) -> dict[str, tuple[Effect, Outcome]]:
@@ -75,7 +86,7 @@ def place_on_task(results: Results, cases: Sequence[Case], method: str) -> tuple
     methods = entrants(results, cases)
     if method not in methods:
         return None
-    ranks = _ranks(results, cases, methods)
+    ranks = _ranks(methods, [_shares_lost(results, cases, methods)])
     return 1 + sum(rank < ranks[method] - 1e-9 for rank in ranks.values()), len(methods)
 
 
@@ -83,24 +94,30 @@ def _board(name: str, tasks: dict[str, list[Case]], results: Results) -> Board:
     entries = [method for cases in tasks.values() for method in entrants(results, cases)]
     methods = [method for method in in_order(entries) if entries.count(method) > len(tasks) / 2]
     cases = [case for own in tasks.values() for case in own]
-    ranks = _ranks(results, cases, methods)
+    lost = {task: _shares_lost(results, own, methods) for task, own in tasks.items()}
+    ranks, upsets = _ranks(methods, [*lost.values()]), {}
+    for task in tasks if len(tasks) > 1 and methods else ():
+        rest = _ranks(methods, [shares for other, shares in lost.items() if other != task])
+        if rest[next(iter(ranks))] > min(rest.values()) + 1e-9:
+            upsets[task] = next(iter(rest))
     effects = {pair: results.pooled(cases, *pair) for pair in combinations(ranks, 2)}
-    return Board(name, tasks, ranks, compare(effects))
+    return Board(name, tasks, ranks, compare(effects), upsets)
 
 
-def _ranks(results: Results, cases: Sequence[Case], methods: list[str]) -> dict[str, float]:
+def _ranks(methods: list[str], by_task: Sequence[Shares]) -> dict[str, float]:
     ranks = dict.fromkeys(methods, 1.0)
-    for first, second in combinations(methods, 2):
-        share = _share_lost(results, cases, first, second)
-        ranks[first] += share
-        ranks[second] += 1 - share
+    for pair in combinations(methods, 2):
+        share = fmean([shares[pair] for shares in by_task if pair in shares] or [0.5])
+        ranks[pair[0]] += share
+        ranks[pair[1]] += 1 - share
     return dict(sorted(ranks.items(), key=lambda item: round(item[1], 9)))
 
 
-def _share_lost(results: Results, cases: Sequence[Case], first: str, second: str) -> float:
-    """Return how often `first` loses on the samples that both met. A tie counts as half."""
-    gaps, weights = results.shared(cases, first, second)
-    if not len(gaps):
-        return 0.5
-    lost = 0.5 + 0.5 * np.sign(gaps) * (np.abs(gaps) > MARGIN)
-    return float(weights @ np.nanmean(lost, axis=1))
+def _shares_lost(results: Results, cases: Sequence[Case], methods: list[str]) -> Shares:
+    shares = {}
+    for pair in combinations(methods, 2):
+        gaps, weights = results.shared(cases, *pair)
+        if len(gaps):
+            lost = 0.5 + 0.5 * np.sign(gaps) * (np.abs(gaps) > MARGIN)
+            shares[pair] = float(weights @ np.nanmean(lost, axis=1))
+    return shares

@@ -1,4 +1,4 @@
-"""Results that go against this project: its own estimator's losses, and the weak tasks."""
+"""Where this project's own methods stand and lose, and which tasks are weak."""
 
 from collections.abc import Sequence
 
@@ -7,10 +7,10 @@ import numpy as np
 from .claims.cases import ASE_METRICS, means_row
 from .decisions import Outcome, compare
 from .effects import Effect
-from .layout import ORACLE, UNWEIGHTED, leading_metrics
+from .layout import ANSWER, INFORMATION, ORACLE, ORACLE_ROOT, UNWEIGHTED, leading_metrics
 from .leaderboard import WEIGHT_METRICS, entrants
 from .results import Case, Results
-from .wording import Row, format_ratio
+from .wording import Row, format_number, format_ratio
 
 OURS = "logistic_ppdre"
 ORACLE_COLUMN = "The true weights' error is"
@@ -41,7 +41,9 @@ def logistic_losses(results: Results) -> tuple[list[Row], int]:
     for case in _every_case(results):
         own = [record for record in results.of(case) if record.method == OURS]
         means = results.means(case)
-        rivals = means.drop([OURS, ORACLE], errors="ignore").sort_values(kind="stable")
+        rivals = means.drop([OURS, ORACLE, ORACLE_ROOT, ANSWER], errors="ignore").sort_values(
+            kind="stable"
+        )
         if not own or rivals.empty:
             continue
         n_contested += 1
@@ -64,10 +66,30 @@ def true_weights_against_none(results: Results) -> list[Row]:
     ]
     effects = {j: results.effect(case, *pair) for j, case in enumerate(cases)}
     return [
-        means_row(results, cases[j], pair)
-        | {"Ratio": format_ratio(effects[j]), ORACLE_COLUMN: outcome}
+        {
+            "Case": cases[j].name,
+            "True weights ÷ none": format_ratio(effects[j]),
+            ORACLE_COLUMN: outcome,
+            "Their square root ÷ none": format_ratio(
+                results.effect(cases[j], ORACLE_ROOT, UNWEIGHTED)
+            ),
+        }
         for j, outcome in compare(effects).items()
     ]
+
+
+def library_answers(results: Results) -> list[Row]:
+    """Set the library's own answers beside no weights, and beside the best method's."""
+    rows = []
+    for case in _every_case(results):
+        means = results.means(case)
+        if {ANSWER, UNWEIGHTED} <= set(means.index):
+            best = means[means.index.intersection(entrants(results, [case]))].idxmin()
+            row = means_row(results, case, [ANSWER, UNWEIGHTED])
+            row["Ratio of the means"] = means[ANSWER] / means[UNWEIGHTED]
+            row["Lowest of the others"] = f"{format_number(means[best], 3)}, {results.label(best)}"
+            rows.append(row)
+    return rows
 
 
 def _against(results: Results, effects: dict[str, Effect], strongest: str) -> Row:
@@ -86,6 +108,7 @@ def _every_case(results: Results) -> Sequence[Case]:
     cases = []
     for task, leading in (leading_metrics(results.records) | {"runtime": "fit_seconds"}).items():
         metrics = [*(ASE_METRICS if leading == "ase" else [leading])]
+        metrics += ["mae"] * (task in INFORMATION and leading != "mae")
         for metric in metrics + ["rmsle"] * (leading in WEIGHT_METRICS):
             cases += results.cases(task, metric)
     return cases

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 from operator import attrgetter
 
-from ..sweep.record import REFERENCE_METHODS, CellId, Record
+from ..sweep.record import CellId, Record
 from ..sweep.revisions import stale_parts
 from .decisions import MIN_EFFECT
-from .effects import LEVEL, MIN_SEEDS
-from .layout import UNWEIGHTED, grouped
+from .effects import LEVEL, MIN_SEEDS, MIN_SEEDS_FOR_SIGNS
+from .layout import ANSWER, APART, UNWEIGHTED, grouped
 from .wording import WIN_SIGN
 
 RANKS = (
@@ -33,15 +33,24 @@ def marks(records: list[Record]) -> Iterator[str]:
     yield (
         f"Bold: the lowest mean, and (†) its ties, shown to be within {MIN_EFFECT:.0%} of it. "
         f"{WIN_SIGN}: a win, shown to beat every other method{none} by {MIN_EFFECT:.0%}. The tests "
-        f"are paired t-tests of log errors at the {LEVEL:.0%} level, with Holm's correction for "
-        "ties. Reference rows, and methods with a failed run, do not compete."
+        f"are paired, at the {LEVEL:.0%} level, with Holm's correction for ties: sign tests of "
+        f"errors with {MIN_SEEDS_FOR_SIGNS} seeds or more, and otherwise t-tests of logarithms. "
+        "Reference rows, and methods with a failed run, do not compete."
     )
-    rivals = (record for record in records if record.method not in REFERENCE_METHODS)
+    rivals = (record for record in records if record.method not in APART)
     sizes = {(cell[:2], n) for cell, n in Counter(record.cell[:3] for record in rivals).items()}
     if len(sizes) > len({setting for setting, _ in sizes}):
         yield "Methods with different numbers of runs are compared on the seeds that both ran."
     if n_seeds < 5:
         yield f"With {n_seeds} seeds the tests miss even large gaps."
+
+
+def answer(labels: dict[str, str]) -> Iterator[str]:
+    if ANSWER in labels:
+        yield (
+            f"{labels[ANSWER]}: ppdre's own function for this question, with default arguments. "
+            "It sees the outcome, or cross-fits, as the other rows do not, so it does not compete."
+        )
 
 
 def no_better_than_none(headings: list[str]) -> Iterator[str]:

@@ -30,6 +30,7 @@ def results_page(
         *_stale(results),
         *(claims_section(results) if claims else ()),
         *_logistic_losses(results),
+        *_answers(results),
         *_true_weights(results),
         *_coverage(results),
         *_links(tables, [name for name in figures if name != CRITICAL_DIFFERENCE]),
@@ -84,9 +85,21 @@ def _logistic_losses(results: Results) -> Iterator[str]:
         f"In {len(rows)} of its {n_cases} cases it failed, or another method has a lower mean. In "
         f"{n_shown} of them its error is shown to be at least {MIN_EFFECT:.0%} higher than "
         "another's. A case is one setting under its task's leading metric; where the ratio is "
-        "used as weights, the quantile curves and the weights' RMSLE count too."
+        "used as weights, the quantile curves and the weights' RMSLE count too, as does the "
+        "error of a mutual information."
     )
     if rows:
+        yield rows_to_markdown(rows)
+
+
+def _answers(results: Results) -> Iterator[str]:
+    if rows := losses.library_answers(results):
+        yield "## The library's own answers"
+        yield (
+            "These are the mean errors of `dose_response`, `mutual_information`, `ShiftAdapted` "
+            "and `target_mean`, with default arguments. They see the outcome, or cross-fit, as the "
+            "other rows do not, so they stand outside the ranks and the claims."
+        )
         yield rows_to_markdown(rows)
 
 
@@ -100,7 +113,8 @@ def _true_weights(results: Results) -> Iterator[str]:
     yield (
         f"The true weights are shown to beat Unweighted in {n_better} of these {len(rows)} cases. "
         "Where they do no better, a low error is no sign of a good ratio, since a method may gain "
-        "by staying near 1: read the weights' own RMSLE beside it."
+        "by staying near 1: read the weights' own RMSLE beside it. Where their square root helps, "
+        "the task does reward weights that are right but gentler."
     )
     yield rows_to_markdown(rows)
 

@@ -12,7 +12,7 @@ import pandas as pd
 from ppdre.interface import Floats
 
 from ..sweep.record import Record, setting_name
-from .effects import Effect, log_errors, log_ratios, mean_effect
+from .effects import Effect, log_errors, log_ratios, mean_effect, typical_effect
 from .layout import grouped
 
 
@@ -90,8 +90,13 @@ class Results:
         return np.array([gaps for _, gaps in found]), np.array(weights)
 
     def pooled(self, cases: Sequence[Case], first: str, second: str) -> Effect | None:
+        """Errors on one task give a median. Times, and tasks whose seeds differ, give a mean."""
         gaps, weights = self.shared(cases, first, second)
-        return mean_effect(gaps, weights) if len(gaps) else None
+        if not len(gaps):
+            return None
+        if len({case.task for case in cases}) > 1 or cases[0].metric.endswith("_seconds"):
+            return mean_effect(gaps, weights)
+        return typical_effect(gaps)
 
     def _logs(self, case: Case) -> tuple[dict[str, Floats], set[str]]:
         if (key := (*case.key, case.metric)) not in self._read:

@@ -5,26 +5,27 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from . import notes
+from .brief import TIMED, in_brief
 from .decisions import MIN_EFFECT, Outcome
+from .effects import MIN_SEEDS_FOR_SIGNS
 from .layout import UNWEIGHTED, in_order
-from .leaderboard import Board, against_none, entrants
-from .results import Case, Results
+from .leaderboard import Board, against_none, entrants, sat_out_some
+from .results import Results
 from .wording import ABSENT, Bold, Row, format_number, format_ratio, listed, ratio_columns
 
-LEADERBOARD, TASK_ERRORS = "leaderboard", "task_errors"
-TIMED = Case("runtime", {"d": 30}, "fit_seconds")
+LEADERBOARD, BRIEF, TASK_ERRORS = "leaderboard", "four_tables", "task_errors"
 PARTIAL_SIGN = "‡"
 
 _KINDS = {"Ratios": "score the ratio itself", "Weights": "use the ratio as weights"}
 _COLUMNS = (
     f"Rank: the mean over tasks, settings and seeds, where errors within {MIN_EFFECT:.0%} tie; 1 "
-    "is best, and the first is bold if it beats Unweighted. Error: the geometric mean, as a "
-    "multiple of Unweighted's, and its 95% interval. Helps: the tasks on which the "
-    "method is shown to beat Unweighted."
+    "is best. The first is bold if it beats Unweighted, and stays first without any one task. "
+    "Error: the geometric mean, as a multiple of Unweighted's, and its 95% interval. Helps: the "
+    "tasks on which the method is shown to beat Unweighted."
 )
 _PARTIAL = (
-    f"{PARTIAL_SIGN}: sat out some of these tasks. Each pair of methods is ranked on the tasks "
-    "that both ran, but this method's error is an average over fewer tasks than the others'."
+    f"{PARTIAL_SIGN}: sat out some tasks or settings. Each pair of methods is ranked on what "
+    "both ran, but this method's error is an average over fewer settings than the others'."
 )
 
 
@@ -47,6 +48,7 @@ def build_sheets(results: Results, boards: Sequence[Board]) -> list[Sheet]:
         Sheet(name, title, rows, data, [*own, *remarks], notes.unlike_runs(records))
         for name, title, (rows, data, own) in [
             (LEADERBOARD, "Leaderboard", _leaderboard(results, boards)),
+            (BRIEF, "The four tables in brief", in_brief(results)),
             (TASK_ERRORS, "Error against Unweighted, by task", _task_errors(results, boards)),
         ]
     ]
@@ -64,6 +66,14 @@ def _leaderboard(
             data.append(numbers)
         tasks = listed(map(results.task_label, board.tasks))
         remarks.append(f"{board.name}: the tasks that {_KINDS[board.name]} ({tasks}).")
+        if board.upsets:
+            without = (
+                f"{results.label(m)} without {results.task_label(task)}"
+                for task, m in board.upsets.items()
+            )
+            remarks.append(
+                f"{board.name}: no first place is claimed, since it goes to {listed(without)}."
+            )
     remarks.append(_COLUMNS)
     if len(seconds := results.means(TIMED)):
         for method, row in rows.items():
@@ -87,8 +97,9 @@ def _standings(results: Results, board: Board) -> Iterator[tuple[str, Row, Row]]
         tested = [outcome for outcome in outcomes if outcome is not Outcome.MISSING]
         n_helped = tested.count(Outcome.LOWER)
         effect = results.pooled(board.cases, method, UNWEIGHTED)
-        written = f"{rank:.1f}" + PARTIAL_SIGN * (n_tasks < len(board.tasks))
-        leads = not place and board.outcomes.get((method, UNWEIGHTED)) is Outcome.LOWER
+        written = f"{rank:.1f}" + PARTIAL_SIGN * sat_out_some(results, board.cases, method)
+        beats_none = board.outcomes.get((method, UNWEIGHTED)) is Outcome.LOWER
+        leads = not place and beats_none and not board.upsets
         cells: Row = {
             f"{board.name}: rank": Bold(written) if leads else written,
             f"{board.name}: error": "1"
@@ -114,8 +125,9 @@ def _task_errors(
             names: Row = {"task": task, "method": method, "label": label}
             data.append(names | ratio_columns(effect) | {"outcome": outcome})
     remark = (
-        "The geometric mean over a task's settings and seeds, as a multiple of Unweighted's "
-        f"error, and its 95% interval. Bold: shown to beat it by {MIN_EFFECT:.0%}, with "
+        "The geometric mean over a task's settings, as a multiple of Unweighted's error: that of "
+        f"the median seed or, with fewer than {MIN_SEEDS_FOR_SIGNS}, over the seeds too. Its 95% "
+        f"interval is in brackets. Bold: shown to beat it by {MIN_EFFECT:.0%}, with "
         "Holm's correction within a column."
     )
     return [rows[method] for method in in_order(rows)], data, [remark]

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from ..sweep.record import REFERENCE_METHODS, Record
+from ..sweep.record import Record
 from ..sweep.revisions import stale_parts
 from ..sweep.store import Run
 from . import notes
-from .layout import UNWEIGHTED
-from .leaderboard import Board, entrants, place_on_task
+from .layout import APART, UNWEIGHTED
+from .leaderboard import Board, place_on_task, sat_out_some
 from .render import plain_table
 from .results import Results
 from .sheets import PARTIAL_SIGN
@@ -21,7 +21,7 @@ MARK = ">"
 def summarize(run: Run, report: Report, folder: Path, own: Sequence[Record] = ()) -> str:
     """Return the leaderboard and what a reader has to know. The methods of `own` are marked."""
     present = {record.method for record in run.records}
-    names = dict.fromkeys(r.method for r in own if r.method not in REFERENCE_METHODS)
+    names = dict.fromkeys(r.method for r in own if r.method not in APART)
     marked = [f"{name}[yours]" if f"{name}[yours]" in present else name for name in names]
     stale = {r.method for r in run.records if any(p.group == "method" for p in stale_parts(r))}
     tables = sorted(path.stem for path in folder.glob("table[1-4]_*.md"))
@@ -62,7 +62,7 @@ def _leaderboard(report: Report, marked: list[str], stale: set[str], size: int =
     headings = ["", "Method", *(h for board in boards for h in (f"{board.name}: rank", "error"))]
     legend = "Rank: the mean over tasks, 1 is best. Error: as a multiple of Unweighted's."
     if any(PARTIAL_SIGN in cell for row in rows for cell in row):
-        legend += f" {PARTIAL_SIGN}: sat out some tasks."
+        legend += f" {PARTIAL_SIGN}: sat out some settings."
     more = [f"And {len(methods) - size} more."] * (len(methods) > size)
     return [plain_table(rows, headings), *more, legend]
 
@@ -70,7 +70,7 @@ def _leaderboard(report: Report, marked: list[str], stale: set[str], size: int =
 def _cells(results: Results, board: Board, method: str) -> tuple[str, str]:
     if method not in board.ranks:
         return ABSENT, ABSENT
-    partial = any(method not in entrants(results, cases) for cases in board.tasks.values())
+    partial = sat_out_some(results, board.cases, method)
     effect = results.pooled(board.cases, method, UNWEIGHTED)
     return f"{board.ranks[method]:.1f}" + PARTIAL_SIGN * partial, format_ratio(effect, brief=True)
 

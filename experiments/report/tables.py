@@ -15,6 +15,7 @@ from . import notes
 from .comparison import Standing, judge_column, ranks
 from .effects import Effect
 from .layout import (
+    ANSWER,
     MEAN_RANKS,
     QUANTILES,
     TABLES,
@@ -93,6 +94,7 @@ def _table(spec: TableSpec, run: Run) -> Table:
     remarks = [
         *filter(None, [spec.remark]),
         *(notes.marks(shown) if spec.lower_is_better else ()),
+        *notes.answer({m: entry.label for _, entries in columns for m, entry in entries.items()}),
         *notes.no_better_than_none(unbeaten),
         *notes.profiles(records),
         *(notes.conditions(records) if "fit_seconds" in spec.metrics else ()),
@@ -122,7 +124,8 @@ def _entries(
     waiting: dict[str, int],
     labels: dict[str, str],
 ) -> Iterator[Entry]:
-    by_method = grouped(records, lambda record: record.method)
+    scored = (r for r in records if r.method != ANSWER or not r.ok or metric in r.metrics)
+    by_method = grouped(scored, lambda record: record.method)
     for method in in_order({*by_method, *waiting}):
         own = by_method.get(method, [])
         statuses = Counter(record.status for record in own)

@@ -13,11 +13,11 @@ from .layout import MEAN_RANKS, TABLES
 from .leaderboard import Board, rank_methods
 from .page import results_page
 from .results import Results
-from .sheets import LEADERBOARD, TASK_ERRORS, Sheet, build_sheets
+from .sheets import BRIEF, LEADERBOARD, TASK_ERRORS, Sheet, build_sheets
 from .tables import Table, build_tables
 
 FORMATS = {"csv": render.to_csv, "md": render.to_markdown, "tex": to_latex}
-TABLE_NAMES = (LEADERBOARD, TASK_ERRORS, *(spec.name for spec in TABLES), MEAN_RANKS)
+TABLE_NAMES = (LEADERBOARD, BRIEF, TASK_ERRORS, *(spec.name for spec in TABLES), MEAN_RANKS)
 
 
 class Report(NamedTuple):

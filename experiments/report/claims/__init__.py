@@ -1,4 +1,4 @@
-"""A verdict on each of the authors' claims. docs/comparison.md has the rules."""
+"""A verdict on each of the authors' claims. docs/statistics.md has the rules."""
 
 from ..decisions import MARGIN
 from ..results import Results

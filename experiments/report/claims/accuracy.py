@@ -7,7 +7,7 @@ from ..effects import MIN_SEEDS_FOR_SPREAD, Effect, spread_effect
 from ..layout import UNWEIGHTED
 from ..results import Case, Results
 from ..wording import ABSENT, Row, format_ratio
-from .cases import BASELINES, PAPER_CASES, WEIGHT_CASES, means_row
+from .cases import BASELINES, PAPER_CASES, WEIGHT_CASES, is_telling, means_row
 from .verdicts import Claim, Part
 
 BEST_RULE = "A case is for it if ppDRE beats each of the seven baselines and Unweighted."
@@ -60,7 +60,12 @@ def rrnd_at_times_but_unstable(results: Results, margin: float = MARGIN) -> Clai
         "RRND is less stable",
         "A case is for it if the standard deviation of RRND's log error over seeds exceeds both "
         f"of theirs by the minimum effect. This takes at least {MIN_SEEDS_FOR_SPREAD} seeds.",
-        [[lower(_spread(results, c, m, "rrnd"), margin) for m in rivals] for c in PAPER_CASES],
+        [
+            [lower(_spread(results, case, rival, "rrnd"), margin) for rival in rivals]
+            if is_telling(results, case)
+            else []
+            for case in PAPER_CASES
+        ],
     )
     everyone = [*rivals, UNWEIGHTED]
     evidence: list[Row] = [
@@ -84,6 +89,8 @@ def _wins(
 ) -> list[Check]:
     return [
         [lower(results.effect(case, method, rival), margin) for rival in (*rivals, UNWEIGHTED)]
+        if is_telling(results, case)
+        else []
         for case in cases
     ]
 
@@ -109,7 +116,7 @@ def _best(statement: str, results: Results, cases: Sequence[Case], part: Part) -
 
 
 def _against_strongest(results: Results, check: Check, rivals: Sequence[str]) -> str:
-    effects = {m: bound.effect for m, bound in zip(rivals, check, strict=True) if bound.effect}
+    effects = {m: bound.effect for m, bound in zip(rivals, check, strict=False) if bound.effect}
     if not effects:
         return ABSENT
     rival = max(effects, key=lambda method: effects[method].value)
@@ -117,7 +124,8 @@ def _against_strongest(results: Results, check: Check, rivals: Sequence[str]) ->
 
 
 def _pooled(results: Results, cases: Sequence[Case], pairs: Sequence[tuple[str, str]]) -> list[Row]:
-    effects = {pair: effect for pair in pairs if (effect := results.pooled(cases, *pair))}
+    telling = [case for case in cases if is_telling(results, case)]
+    effects = {pair: effect for pair in pairs if (effect := results.pooled(telling, *pair))}
     return [
         {
             "Pooled, with each task weighted equally": " ÷ ".join(map(results.label, pair)),

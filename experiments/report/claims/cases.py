@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..decisions import Finding, decide, lower
+from ..layout import ORACLE, UNWEIGHTED
 from ..results import Case, Results
 from ..wording import Row
 
@@ -34,6 +36,19 @@ PLANNED_SEEDS = {
     "runtime": 3,
     "convergence": 40,
 }
+# For the claim about d ≥ 30, the methods that the first 11 seeds did not rule out.
+FINALISTS, FINALIST_SEEDS = ("ppdre", "classifier", "nndre", "d3lhss", UNWEIGHTED), 27
+
+
+def planned_seeds(task: str, method: str) -> int:
+    is_final = task == "stabilized_weights" and method in FINALISTS
+    return FINALIST_SEEDS if is_final else PLANNED_SEEDS[task]
+
+
+def is_telling(results: Results, case: Case) -> bool:
+    """A case says nothing of any method if even the true weights are not shown to help in it."""
+    (helps,) = decide([[lower(results.effect(case, ORACLE, UNWEIGHTED))]])
+    return helps in (Finding.FOR, Finding.MISSING)
 
 
 def means_row(results: Results, case: Case, methods: Sequence[str]) -> Row:

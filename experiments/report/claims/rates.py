@@ -7,7 +7,7 @@ import numpy as np
 from ppdre.interface import Floats
 
 from ..decisions import MARGIN, Bound, within
-from ..effects import Effect, mean_effect
+from ..effects import Effect, typical_effect
 from ..results import Results
 from ..wording import Row
 from .verdicts import Claim, Part
@@ -20,12 +20,12 @@ SLOPE_TOLERANCE = 0.15
 def rate_is_free_of_dimension(results: Results, margin: float = MARGIN) -> Claim:
     lowest, *higher = RATE_DIMENSIONS
     by_seed = {d: seed_slopes(results, "ppdre", d, MIN_SIZES) for d in RATE_DIMENSIONS}
-    slopes = {d: _mean(own) for d, own in by_seed.items()}
-    gaps = {d: _mean(by_seed[d] - by_seed[lowest]) for d in higher}
+    slopes = {d: _typical(own) for d, own in by_seed.items()}
+    gaps = {d: _typical(by_seed[d] - by_seed[lowest]) for d in higher}
     falls = Part.in_all(
         "The error falls with n at each d",
         "Each seed gives a slope of log RMSLE on log n, by least squares over at least "
-        f"{MIN_SIZES} sizes. A d is for it if doubling n gains the minimum effect, which is a mean "
+        f"{MIN_SIZES} sizes. A d is for it if doubling n gains the minimum effect, which is a "
         f"slope below −{margin / math.log(2):.2f}.",
         [[Bound(slope, -margin / math.log(2))] for slope in slopes.values()],
     )
@@ -62,8 +62,8 @@ def seed_slopes(results: Results, method: str, d: float, min_sizes: int) -> Floa
     return sizes @ np.array(logs) / (sizes @ sizes)
 
 
-def _mean(values: Floats) -> Effect | None:
-    return mean_effect(values) if np.isfinite(values).any() else None
+def _typical(values: Floats) -> Effect | None:
+    return typical_effect(values) if np.isfinite(values).any() else None
 
 
 def _written(slope: Effect) -> str:

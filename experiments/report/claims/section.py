@@ -4,36 +4,42 @@ import math
 from collections.abc import Iterator, Sequence
 
 from ..decisions import MIN_EFFECT
-from ..effects import LEVEL, MIN_SEEDS
+from ..effects import LEVEL, MIN_SEEDS, MIN_SEEDS_FOR_SIGNS
 from ..layout import grouped
 from ..render import rows_to_markdown
 from ..results import Results
 from ..wording import Row, listed
 from . import judge
-from .cases import BASELINES, PAPER_CASES, PLANNED_SEEDS
+from .cases import BASELINES, PAPER_CASES, PLANNED_SEEDS, planned_seeds
 from .verdicts import Claim, Verdict
 
 OTHER_EFFECTS = (0.0, 0.1)
 
 RULES = (
-    "The claims are the authors' own, about their method, which is `PPDRE` here. The rules are "
-    "ours. **They were written after an earlier run had been seen**, and docs/comparison.md gives "
-    "them in full.",
+    "The claims are the authors' own, about their method, which is `PPDRE` here. We have not seen "
+    "their experiments, so a claim that is not reproduced here may still hold on their data. The "
+    "rules are ours, and docs/statistics.md gives them in full. **They were written after an "
+    "earlier run had been seen, and the test was changed after most of these results had been.**",
     "\n".join(
         [
-            "- Methods are compared by the log of their errors, seed by seed. A ratio is a "
-            "geometric mean, with its uncorrected 95% interval in brackets.",
-            f"- A method *beats* another if a paired t-test at {LEVEL:.0%} shows the other's error "
-            f"to be at least {MIN_EFFECT:.0%} higher. Holm's correction covers the cases of each "
-            "statement.",
+            "- Methods are compared by the log of their errors, seed by seed. A ratio is the "
+            "median seed's, with its uncorrected 95% interval in brackets. For times, for several "
+            f"tasks together and for under {MIN_SEEDS_FOR_SIGNS} seeds it is a geometric mean.",
+            f"- A method *beats* another if a test at {LEVEL:.0%} shows the other's error to be at "
+            f"least {MIN_EFFECT:.0%} higher: the exact sign test for a median, and the paired "
+            "t-test for a mean. Holm's correction covers the cases of each statement.",
             "- A case is *against* a statement if the test rules it out, and a *tie* if, besides, "
             f"the interval lies within {MIN_EFFECT:.0%}. Both are decided, and neither counts for "
             f"the statement. A case has *no evidence* with fewer than {MIN_SEEDS} seeds, or where "
             "a method that it needs failed or was not run.",
-            f'- "Most cases" means more than half of the {len(PAPER_CASES)} that make up ratio '
-            "recovery and tables 1 to 3, six of which are curves from the same weights.",
-            "- A statement has *held* if enough cases are for it, and *did not hold* if too many "
-            "are decided otherwise for that to be possible. Else it is *unclear*.",
+            "- With 11 seeds and eight rivals, not even a loss on every seed passes the corrected "
+            "sign test. So read the ratio beside an undecided case.",
+            f"- Ratio recovery and tables 1 to 3 make up {len(PAPER_CASES)} cases. One is *left "
+            "out* if even the true weights are not shown to beat Unweighted in it. "
+            '"Most cases" means more than half of the others.',
+            "- A statement is *reproduced* if enough cases are for it, and *not reproduced under "
+            "this protocol* if too many are decided otherwise for that to be possible. Else it is "
+            "*undecided*.",
         ]
     ),
 )
@@ -70,21 +76,25 @@ def _seeds(results: Results) -> Iterator[str]:
     if not any(record.method == "ppdre" for record in standard):
         return
     departures = []
-    for task, planned in PLANNED_SEEDS.items():
+    for task in PLANNED_SEEDS:
         methods = ("ppdre",) if task == "convergence" else ("ppdre", *BASELINES)
         own = (r for r in standard if r.task == task and r.method in methods)
-        cells = grouped(own, lambda record: (record.setting, record.method)).values()
-        found = [{record.seed for record in cell} for cell in cells] or [set()]
-        if other := [len(seeds) for seeds in found if seeds != set(range(planned))]:
-            count = "other seeds" if other[0] == planned else f"{other[0]} in place of {planned}"
-            departures.append(f"`{task}` has {count}")
+        cells = grouped(own, lambda record: (record.setting, record.method)) or {("", "ppdre"): []}
+        for (_, method), records in cells.items():
+            seeds, planned = {record.seed for record in records}, planned_seeds(task, method)
+            if seeds != set(range(planned)):
+                found = f"{len(seeds)} in place of {planned}"
+                departures.append(
+                    f"`{task}` has {'other seeds' if len(seeds) == planned else found}"
+                )
+                break
     if departures:
         yield (
             "**These verdicts are provisional, because the records do not have the seeds that "
-            f"were planned with the rules:** {listed(departures)}."
+            f"were planned:** {listed(departures)}."
         )
     else:
-        yield "The records have exactly the seeds that were planned with the rules."
+        yield "The records have exactly the seeds that were planned."
 
 
 def _claim(index: int, claim: Claim) -> Iterator[str]:
@@ -96,7 +106,7 @@ def _claim(index: int, claim: Claim) -> Iterator[str]:
     if not claim.evidence:
         yield "No records bear on this claim."
         return
-    if claim.verdict is Verdict.UNCLEAR:
+    if claim.verdict is Verdict.UNDECIDED:
         yield f"**What it would take.** {claim.what_it_would_take()}"
     tables: Sequence[Sequence[Row]] = (claim.pooled, claim.evidence)
     yield from map(rows_to_markdown, filter(None, tables))

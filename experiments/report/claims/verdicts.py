@@ -14,16 +14,17 @@ SEED_COUNTS = (10, 15, 20, 30, 50, 100, 200, 500, 1000)
 
 
 class Verdict(StrEnum):
-    HELD = "held"
-    DID_NOT_HOLD = "did not hold"
-    UNCLEAR = "unclear"
+    REPRODUCED = "reproduced"
+    NOT_REPRODUCED = "not reproduced under this protocol"
+    UNDECIDED = "undecided"
 
 
 @dataclass(frozen=True)
 class Part:
-    """A statement with a check for each case. It holds if `needed` of them are for it.
+    """A statement with a check for each case. It is reproduced if `needed` of them are for it.
 
-    It does not hold if so many are against it or tied that the rest could not make up that number.
+    It is not if so many are against it or tied that the rest could not make up that number. A case
+    whose check is empty is left out.
     """
 
     statement: str
@@ -33,28 +34,33 @@ class Part:
 
     @classmethod
     def in_most(cls, statement: str, rule: str, checks: Sequence[Check]) -> Self:
-        return cls(statement, rule, checks, len(checks) // 2 + 1)
+        return cls(statement, rule, checks, sum(map(bool, checks)) // 2 + 1)
 
     @classmethod
     def in_all(cls, statement: str, rule: str, checks: Sequence[Check]) -> Self:
-        return cls(statement, rule, checks, len(checks))
+        return cls(statement, rule, checks, sum(map(bool, checks)))
 
     @cached_property
     def findings(self) -> list[Finding]:
-        return decide(self.checks)
+        decided = iter(decide([check for check in self.checks if check]))
+        return [next(decided) if check else Finding.LEFT_OUT for check in self.checks]
+
+    @property
+    def n_cases(self) -> int:
+        return sum(map(bool, self.checks))
 
     @property
     def verdict(self) -> Verdict:
         if self.count(Finding.FOR) >= self.needed:
-            return Verdict.HELD
-        if self.count(Finding.AGAINST, Finding.TIE) > len(self.checks) - self.needed:
-            return Verdict.DID_NOT_HOLD
-        return Verdict.UNCLEAR
+            return Verdict.REPRODUCED
+        if self.count(Finding.AGAINST, Finding.TIE) > self.n_cases - self.needed:
+            return Verdict.NOT_REPRODUCED
+        return Verdict.UNDECIDED
 
     @property
     def tally(self) -> str:
         found = ", ".join(f"{n} {finding}" for finding in Finding if (n := self.count(finding)))
-        return f"{found}; {self.needed} of {len(self.checks)} needed"
+        return f"{found}; {self.needed} of {self.n_cases} needed"
 
     def count(self, *findings: Finding) -> int:
         return sum(finding in findings for finding in self.findings)
@@ -72,9 +78,9 @@ class Claim:
     @property
     def verdict(self) -> Verdict:
         verdicts = {part.verdict for part in self.parts}
-        if Verdict.DID_NOT_HOLD in verdicts:
-            return Verdict.DID_NOT_HOLD
-        return Verdict.UNCLEAR if Verdict.UNCLEAR in verdicts else Verdict.HELD
+        if Verdict.NOT_REPRODUCED in verdicts:
+            return Verdict.NOT_REPRODUCED
+        return Verdict.UNDECIDED if Verdict.UNDECIDED in verdicts else Verdict.REPRODUCED
 
     def supposing(self, change: Callable[[Effect], Effect]) -> Self:
         """Return the claim with every effect changed."""
@@ -89,16 +95,15 @@ class Claim:
         return self.supposing(lambda effect: effect.with_seeds(n_seeds))
 
     def what_it_would_take(self) -> str:
-        """Say how an unclear claim could be settled."""
+        """Say how an undecided claim could be settled."""
         for n_seeds in SEED_COUNTS:
-            if (verdict := self.with_seeds(n_seeds).verdict) is not Verdict.UNCLEAR:
+            if (verdict := self.with_seeds(n_seeds).verdict) is not Verdict.UNDECIDED:
                 return (
-                    f"A new run of about {n_seeds} seeds a case. If the means and spreads stayed "
-                    f'as they are here, its verdict would be "{verdict}". They are estimates, so '
-                    "it may take many more seeds, or end the other way."
+                    f"A new run of about {n_seeds} seeds a case. If they fell as these did, its "
+                    f'verdict would be "{verdict}". It may take many more, or end the other way.'
                 )
-        unclear = [part for part in self.parts if part.verdict is Verdict.UNCLEAR]
-        if n_missing := max(part.count(Finding.MISSING) for part in unclear):
+        undecided = [part for part in self.parts if part.verdict is Verdict.UNDECIDED]
+        if n_missing := max(part.count(Finding.MISSING) for part in undecided):
             return (
                 f"Records for the {n_missing} of its cases that have no evidence: every method "
                 "that the rule names, with enough seeds and no failed run."

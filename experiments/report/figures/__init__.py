@@ -8,7 +8,12 @@ from matplotlib.figure import Figure
 
 from ...sweep.record import Record
 from ..leaderboard import Board
-from .errors import convergence, error_against_dimension, error_against_time
+from .errors import (
+    convergence,
+    error_against_dimension,
+    error_against_time,
+    wide_error_against_time,
+)
 from .fits import confounded_dose_curves, heat_maps, mean_dose_curves, quantile_dose_curves
 from .ranks import critical_difference
 from .style import RC, Palette
@@ -21,6 +26,7 @@ FIGURES: dict[str, Callable[[Sequence[Record], Palette], Figure | None]] = {
     "dose_response_quantiles": quantile_dose_curves,
     "confounded_dose": confounded_dose_curves,
     "error_against_time": error_against_time,
+    "wide_error_against_time": wide_error_against_time,
     "convergence": convergence,
 }
 

@@ -1,6 +1,7 @@
 """Figures of error against dimension, time and sample size."""
 
 from collections.abc import Sequence
+from statistics import fmean
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,6 +11,7 @@ from scipy import stats
 
 from ...sweep.record import Record
 from ..claims.rates import seed_slopes
+from ..effects import typical_effect
 from ..results import Results
 from .style import Look, Palette, log_axes, panels
 
@@ -51,6 +53,41 @@ def error_against_time(records: Sequence[Record], palette: Palette) -> Figure | 
     return figure
 
 
+def wide_error_against_time(records: Sequence[Record], palette: Palette) -> Figure | None:
+    """One natural and one planted shift on the embeddings that ship, which every method runs."""
+    shown = [
+        (own, metric, title, label)
+        for task, parameters, metric, title, label in [
+            ("wide_natural", {}, "log_loss", "Odd against even intents", "held-out log loss"),
+            ("wide_planted", {"shift": "line"}, "rmsle", "Selected along one direction", "RMSLE"),
+        ]
+        if (own := _on_banking(records, task, parameters, metric))
+    ]
+    if not shown:
+        return None
+    figure, axes = panels(len(shown), 2, (4.0, 3.8), LEGEND_INCHES)
+    for ax, (own, metric, title, label) in zip(axes, shown, strict=True):
+        for look, runs in palette.by_method(own):
+            x, y = (fmean(r.metrics[n] for r in runs) for n in ("fit_cpu_seconds", metric))
+            if x:
+                ax.plot(x, y, markersize=8, **look.keywords(joined=False))
+            else:
+                ax.axhline(y, color=look.colour, linestyle=look.line)
+        log_axes(ax)
+        ax.set(title=title, xlabel="CPU seconds to tune and fit", ylabel=label)
+    figure.suptitle("Sentence embeddings of 384 columns (lower left is better)")
+    palette.add_legend(figure, [record for own, *_ in shown for record in own], joined=False)
+    return figure
+
+
+def _on_banking(
+    records: Sequence[Record], task: str, parameters: dict[str, str], metric: str
+) -> list[Record]:
+    setting = {"table": "banking_minilm", **parameters}
+    own = (r for r in records if r.task == task and r.parameters == setting)
+    return [record for record in own if 0 < record.metrics.get(metric, 0) < np.inf]
+
+
 def convergence(records: Sequence[Record], palette: Palette) -> Figure | None:
     shown = _plottable(records, "convergence", {"d", "n_rows"})
     dimensions = _values(shown, "d")
@@ -64,7 +101,7 @@ def convergence(records: Sequence[Record], palette: Palette) -> Figure | None:
             by_seed = seed_slopes(Results(own), own[0].method, d, min_sizes=2)
             if np.isfinite(by_seed).any():
                 handles.append(Line2D([], [], **look.keywords(joined=False)))
-                slopes.append(f"{np.nanmean(by_seed):z.2f}".replace("-", "−"))
+                slopes.append(f"{typical_effect(by_seed).value:z.2f}".replace("-", "−"))
         if slopes:
             ax.legend(
                 handles,

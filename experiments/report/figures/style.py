@@ -33,7 +33,7 @@ Marker: TypeAlias = str | tuple[int, int, int]
 
 # The authors' eight and LogisticPPDRE have Paul Tol's "muted" colours, made for colour-blind
 # readers. A variant has a shade of its parent's colour, and the controls are grey. No palette keeps
-# 20 colours apart, so each method also has its own marker.
+# so many colours apart, so each method also has its own marker.
 _SHIPPED: dict[str, tuple[str, Marker, str]] = {
     "ppdre": ("#332288", "o", "-"),
     "logistic_ppdre": ("#CC6677", "D", "-"),
@@ -49,6 +49,9 @@ _SHIPPED: dict[str, tuple[str, Marker, str]] = {
     "fdre": ("#882255", "<", "-"),
     "rrnd": ("#AA4499", ">", "-"),
     "tre": ("#A65628", (6, 1, 0), "-"),
+    "time_score": ("#0099BB", (5, 1, 180), "-"),
+    "kernel_classifier": ("#EE8866", "8", "-"),
+    "boosted_reweighter": ("#BBCC33", (4, 1, 45), "--"),
     "knn": ("#66AA33", (6, 2, 0), "-"),
     "linear_logistic": ("#888888", "p", "--"),
     "gaussian": ("#444444", "*", "--"),
@@ -57,6 +60,8 @@ _SHIPPED: dict[str, tuple[str, Marker, str]] = {
     "balanced_weights": ("#994455", "H", "--"),
     "unweighted": ("#AAAAAA", "x", ":"),
     "oracle": ("#000000", "+", ":"),
+    "oracle_root": ("#666666", "3", ":"),
+    "ppdre_answer": ("#BB2244", "4", ":"),
 }
 # Users' methods take Tol's "vibrant" colours and hollow markers: 28 before a pair repeats.
 _SPARE_COLOURS = ("#EE7733", "#0077BB", "#EE3377", "#CC3311")

@@ -19,6 +19,7 @@ ERRORS |= {"d3lhss": 4, "classifier": 4, "nndre": 4}
 SECONDS = dict.fromkeys(ERRORS, 100) | {"ppdre": 10, "ulsif": 8, "kliep": 12, "classifier": 1}
 TIMED = [Case("runtime", {"d": d}, "fit_seconds") for d in cases.DIMENSIONS]
 CASES = cases.PAPER_CASES
+NOT = "not reproduced under this protocol"
 
 
 def converging(slopes, noise=0.02, n_seeds=3):
@@ -49,9 +50,9 @@ def test_all_hold_where_the_authors_are_right(made_up):
     noise = dict.fromkeys(ERRORS, 0.002) | {"rrnd": 0.2}
     records = made_up(ERRORS, CASES, 11, noise) + made_up(SECONDS, TIMED) + converging([-0.4] * 3)
     page = section(records)
-    assert page.count(": held\n") == 7
+    assert page.count(": reproduced\n") == 7
     assert "fast path for ppDRE, not the authors' code" in page
-    assert "written after an earlier run had been seen" in page
+    assert "written after an earlier run had been seen, and the test was changed" in page
     assert section(records[::-1]) == page
 
 
@@ -60,9 +61,9 @@ def test_all_hold_where_the_authors_are_right(made_up):
     [({}, 5), (ERRORS, 2), ({"ppdre": 1}, 5), ({"oracle": 0, "mine": 1}, 5)],
     ids=["none", "two seeds", "one method", "no claimed method"],
 )
-def test_missing_evidence_is_unclear(made_up, levels, n_seeds):
+def test_missing_evidence_is_undecided(made_up, levels, n_seeds):
     claims = judge(Results(made_up(levels, CASES, n_seeds)))
-    assert {claim.verdict for claim in claims} == {"unclear"}
+    assert {claim.verdict for claim in claims} == {"undecided"}
     assert claims[0].what_it_would_take().startswith("Records for the 24 of its cases")
 
 
@@ -82,43 +83,53 @@ def test_missing_evidence_is_unclear(made_up, levels, n_seeds):
 )
 def test_accuracy_claims_fail_where_contradicted_or_tied(made_up, claim, change, finding):
     judged = claim(Results(made_up(ERRORS | change, CASES)))
-    assert judged.verdict == "did not hold"
+    assert judged.verdict == NOT
     assert set(judged.parts[0].findings) == {finding}
 
 
 def test_other_methods_and_tasks_stay_outside_the_claims(made_up):
-    records = made_up(ERRORS | {"logistic_ppdre": 0.1, "knn": 0.1, "oracle": 0}, CASES)
+    records = made_up(ERRORS | {"logistic_ppdre": 0.1, "ppdre_answer": 0.1, "oracle": 0}, CASES)
     records += made_up(ERRORS | {"ppdre": 50}, [Case("confounded_dose", {}, "ase")])
     claim = accuracy.best_in_most_cases(Results(records))
     assert claim.parts[0].tally == "24 for; 13 of 24 needed"
 
 
+def test_a_case_that_the_true_weights_do_not_help_counts_against_nobody(made_up):
+    weak, telling = CASES[7:], CASES[:7]
+    records = made_up(ERRORS | {"ppdre": 50, "oracle": 9}, weak)
+    records += made_up(ERRORS | {"oracle": 0.1}, telling)
+    claim = accuracy.best_in_most_cases(Results(records))
+    assert claim.parts[0].tally == "7 for, 17 left out; 4 of 7 needed"
+    assert claim.verdict == "reproduced"
+    assert {row["The first is"] for row in claim.pooled} == {"lower"}
+
+
 def test_a_failed_rival_is_not_beaten_and_does_not_hide_a_loss(made_up, failing):
     claim, records = accuracy.most_accurate_in_high_dimensions, made_up(ERRORS, CASES)
-    assert verdict(claim, failing(records, "nndre")) == "unclear"
-    assert verdict(claim, failing(records, "ppdre")) == "unclear"
+    assert verdict(claim, failing(records, "nndre")) == "undecided"
+    assert verdict(claim, failing(records, "ppdre")) == "undecided"
     records = made_up(ERRORS | {"fdre": 0.5}, CASES)
-    assert verdict(claim, failing(records, "nndre")) == "did not hold"
+    assert verdict(claim, failing(records, "nndre")) == NOT
 
 
 def test_winning_the_few_cases_that_were_run_is_not_winning_most(made_up):
-    assert verdict(accuracy.best_in_most_cases, made_up(ERRORS, cases.WEIGHT_CASES)) == "unclear"
+    assert verdict(accuracy.best_in_most_cases, made_up(ERRORS, cases.WEIGHT_CASES)) == "undecided"
 
 
 def test_stability_is_judged_by_the_spread_over_seeds(made_up):
     records = made_up(ERRORS, CASES, 11, dict.fromkeys(ERRORS, 0.2) | {"rrnd": 0})
     parts = accuracy.rrnd_at_times_but_unstable(Results(records)).parts
-    assert [part.verdict for part in parts] == ["held", "did not hold"]
+    assert [part.verdict for part in parts] == ["reproduced", NOT]
 
 
 @pytest.mark.parametrize(
     ("change", "low", "high"),
     [
-        ({"ppdre": 0.5}, "held", "held"),
-        ({"ppdre": 30}, "did not hold", "held"),
-        ({"ppdre": 400}, "did not hold", "did not hold"),
-        ({"rrnd": 15}, "did not hold", "held"),
-        ({"rrnd": 30}, "unclear", "held"),
+        ({"ppdre": 0.5}, "reproduced", "reproduced"),
+        ({"ppdre": 30}, NOT, "reproduced"),
+        ({"ppdre": 400}, NOT, NOT),
+        ({"rrnd": 15}, NOT, "reproduced"),
+        ({"rrnd": 30}, "undecided", "reproduced"),
     ],
 )
 def test_time_claims(made_up, change, low, high):
@@ -129,20 +140,20 @@ def test_time_claims(made_up, change, low, high):
 
 def test_rate_claim(failing):
     claim, steady = rate_is_free_of_dimension, converging([-0.4] * 3)
-    assert verdict(claim, converging([-0.4, -0.4, -0.1])) == "did not hold"
-    assert verdict(claim, converging([0.02] * 3)) == "did not hold"
-    assert verdict(claim, steady[:24]) == verdict(claim, failing(steady, "ppdre")) == "unclear"
+    assert verdict(claim, converging([-0.4, -0.4, -0.1])) == NOT
+    assert verdict(claim, converging([0.02] * 3)) == NOT
+    assert verdict(claim, steady[:24]) == verdict(claim, failing(steady, "ppdre")) == "undecided"
     exact = claim(Results(converging([-0.4] * 3, noise=0)))
     assert exact.evidence[0]["Slope"] == "-0.40 (-0.40 to -0.40)"
 
 
-def test_an_unclear_claim_names_a_number_of_seeds_that_settles_it():
+def test_an_undecided_claim_names_a_number_of_seeds_that_settles_it():
     records = converging([-0.4] * 3, noise=0.2, n_seeds=5)
     claim = rate_is_free_of_dimension(Results(records))
-    assert claim.verdict == "unclear"
+    assert claim.verdict == "undecided"
     assert f"**What it would take.** {claim.what_it_would_take()}" in section(records)
     n_seeds = int(claim.what_it_would_take().split()[5])
-    assert claim.with_seeds(n_seeds).verdict != "unclear"
+    assert claim.with_seeds(n_seeds).verdict != "undecided"
 
 
 @pytest.mark.parametrize(("n_seeds", "named"), [(11, False), (5, True), (12, True)])
@@ -162,9 +173,11 @@ def test_the_full_profiles_run_every_case(profile):
     assert {setting.d for setting in settings("convergence")} >= set(RATE_DIMENSIONS)
 
 
-@pytest.mark.parametrize(("task", "n_seeds"), cases.PLANNED_SEEDS.items())
-def test_the_standard_profile_has_the_planned_seeds(task, n_seeds):
+@pytest.mark.parametrize("task", cases.PLANNED_SEEDS)
+def test_the_standard_profile_has_the_planned_seeds(task):
     entry = OmegaConf.load(files("ppdre.configs") / "profile" / "standard.yaml").tasks[task]
     for method in ["ppdre"] if task == "convergence" else ERRORS:
         assert method not in entry.get("skip", [])
-        assert entry.get("method_seeds", {}).get(method, entry.seeds) == n_seeds
+        assert entry.get("method_seeds", {}).get(method, entry.seeds) == cases.planned_seeds(
+            task, method
+        )

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from ppdre.experiments.report.claims.verdicts import Part
 from ppdre.experiments.report.decisions import MARGIN, Finding, compare, decide, holm, lower
-from ppdre.experiments.report.effects import Effect
+from ppdre.experiments.report.effects import Effect, typical_effect
 
 
 def simulated(means, n_seeds=11, n_runs=600):
@@ -51,6 +51,14 @@ def test_cases_on_the_minimum_effect_are_rarely_decided(n_seeds, n_clear):
     assert 0.02 < (findings[:, n_clear:] != Finding.UNDECIDED).any(axis=1).mean() < 0.07
 
 
+def test_fits_that_diverge_now_and_then_give_no_more_wrong_findings():
+    rng, shape = np.random.default_rng(0), (200, 24, 11)
+    gaps = rng.normal(0, 0.3, shape) + np.log(10) * (rng.random(shape) < 0.1)
+    gaps -= np.median(gaps) + MARGIN
+    findings = np.array([decide([[lower(typical_effect(case))] for case in run]) for run in gaps])
+    assert (findings != Finding.UNDECIDED).any(axis=1).mean() < 0.06
+
+
 def test_many_rivals_give_no_extra_chances_of_a_wrong_finding():
     findings = [decide([[*map(lower, run)]])[0] for run in simulated([-MARGIN] * 8)]
     assert findings.count(Finding.UNDECIDED) > 0.95 * len(findings)
@@ -72,4 +80,4 @@ def test_filling_in_missing_evidence_never_overturns_a_verdict(cases):
     some = [[lower(effect if known else None) for effect, known in case] for case in cases]
     every = [[lower(effect) for effect, _ in case] for case in cases]
     for part in (Part.in_most, Part.in_all):
-        assert part("", "", some).verdict in ("unclear", part("", "", every).verdict)
+        assert part("", "", some).verdict in ("undecided", part("", "", every).verdict)

@@ -6,7 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from ppdre.experiments.report.effects import log_errors, log_ratios, mean_effect, spread_effect
+from ppdre.experiments.report.effects import (
+    log_errors,
+    log_ratios,
+    mean_effect,
+    spread_effect,
+    typical_effect,
+)
 
 
 @given(st.integers(0, 1000), st.integers(3, 12), st.integers(1, 3))
@@ -48,3 +54,21 @@ def test_more_seeds_shrink_the_error_by_their_root():
     effect = mean_effect(np.arange(5.0))
     assert effect.with_seeds(20).error == pytest.approx(effect.error / 2)
     assert effect.with_seeds(3) == effect
+
+
+@given(st.integers(0, 1000), st.integers(10, 40))
+def test_ten_seeds_or_more_get_the_exact_test_of_their_median(seed, n_seeds):
+    gaps = np.random.default_rng(seed).standard_cauchy(n_seeds)
+    effect = typical_effect(np.append(gaps, np.nan))
+    assert effect.value == np.median(gaps)
+    assert effect.p_below(0.3) == pytest.approx(
+        stats.quantile_test(gaps, q=0.3, alternative="less").pvalue
+    )
+    assert (-effect).p_below(-0.3) == pytest.approx(stats.binom.cdf(sum(gaps < 0.3), n_seeds, 0.5))
+    assert effect.interval() == tuple(stats.quantile_test(gaps).confidence_interval())
+    assert typical_effect(gaps[:9]) == mean_effect(gaps[:9])
+
+
+def test_more_seeds_keep_the_share_of_signs():
+    effect = typical_effect(np.arange(10.0)).with_seeds(100)
+    assert effect.p_below(6.5) == pytest.approx(stats.binom.sf(69, 100, 0.5))

@@ -14,14 +14,14 @@ from ppdre.experiments.report.figures import (
 )
 from ppdre.experiments.report.figures.ranks import critical_difference
 from ppdre.experiments.report.figures.style import Palette
-from ppdre.experiments.report.layout import METHOD_ORDER
+from ppdre.experiments.report.layout import APART, METHOD_ORDER
 from ppdre.experiments.report.leaderboard import rank_methods
 from ppdre.experiments.report.results import Case, Results
 from ppdre.experiments.sweep.record import Record
 
 
 def record(task, parameters, method="ppdre", seed=0, rmsle=1.0, **fields):
-    metrics = {"rmsle": rmsle, "fit_seconds": 2.0}
+    metrics = {"rmsle": rmsle, "fit_seconds": 2.0, "fit_cpu_seconds": 2.0}
     return Record(
         task=task, parameters=parameters, method=method, seed=seed, metrics=metrics, **fields
     )
@@ -36,6 +36,7 @@ def records():
         record("dose_response", {}, curves=curves),
         record("confounded_dose", {}, curves=curves),
         record("runtime", {"d": 2}),
+        record("wide_planted", {"table": "banking_minilm", "shift": "line"}),
         *(record("stabilized_weights", {"d": d}, rmsle=d) for d in (10, 2)),
         *(record("convergence", {"d": 2, "n_rows": n}, rmsle=n**-0.5) for n in (100, 400)),
     ]
@@ -79,7 +80,7 @@ def test_the_truth_comes_first_and_sets_the_colour_scale(records):
 
 
 def test_each_method_has_its_own_look_whoever_else_is_there():
-    shipped, users = [*METHOD_ORDER, "unweighted", "oracle"], [f"mine{j}" for j in range(10)]
+    shipped, users = [*METHOD_ORDER, *APART], [f"mine{j}" for j in range(10)]
     looks = Palette.of([record("scale", {}, method) for method in shipped + users]).looks
     assert len({looks[method].colour for method in shipped}) == len(shipped)
     assert len({looks[method].marker for method in shipped}) == len(shipped)

@@ -77,3 +77,25 @@ def test_the_first_is_bold_only_if_it_beats_unweighted(made_up):
     line = " ".join(to_markdown(leaderboard(records)).splitlines()[4].split())
     assert line == r"| a\| | **1.0** | 0.25 (0.25–0.25) | 1 of 1 |"
     assert "**" not in to_markdown(leaderboard(made_up({"a": 0.99, "unweighted": 1}, SCALE)))
+
+
+def test_a_first_place_that_rests_on_one_task_is_not_claimed(made_up):
+    records = made_up(LEVELS | {"b": 0.5}, SCALE) + made_up(LEVELS | {"b": 3.5}, RIDGES)
+    assert next(iter(board(records).ranks)) == "a"
+    page = to_markdown(leaderboard(records))
+    assert "**" not in page
+    assert "no first place is claimed, since it goes to b without hidden_ridges" in page
+
+
+def test_rows_that_stand_apart_are_not_ranked(made_up):
+    apart = {"oracle_root": 0.1, "ppdre_answer": 0.1}
+    records = made_up(LEVELS | apart, [Case("target_mean", {}, "error")])
+    assert board(records).ranks == pytest.approx(LEVELS)
+
+
+def test_information_is_ranked_by_the_ratio_where_it_is_known(made_up):
+    lucky = made_up({"lucky": 0.1, "right": 1}, [Case("information", {}, "mae")])
+    assert list(board(lucky).ranks) == ["lucky", "right"]
+    for record in lucky:
+        record.metrics["rmsle"] = 1 / record.metrics["mae"]
+    assert list(board(lucky).ranks) == ["right", "lucky"]

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from ppdre.experiments.report import coverage, losses
+from ppdre.experiments.report.brief import in_brief
 from ppdre.experiments.report.claims.cases import SHIFT_CASES, WEIGHT_CASES
 from ppdre.experiments.report.page import results_page
 from ppdre.experiments.report.results import Results
@@ -46,6 +47,24 @@ def test_true_weights_against_none(made_up, oracle, word):
     records = made_up({"oracle": oracle, "unweighted": 2}, SHIFT_CASES[:1] + WEIGHT_CASES)
     (row,) = losses.true_weights_against_none(Results(records))
     assert row[losses.ORACLE_COLUMN] == word
+
+
+def test_the_librarys_answer_stands_beside_the_others_and_beats_nobody(made_up):
+    results = Results(
+        made_up({"ppdre_answer": 1, OURS: 2, "unweighted": 4}, SHIFT_CASES[:1], noise=0)
+    )
+    (row,) = losses.library_answers(results)
+    assert row["Ratio of the means"] == pytest.approx(0.25)
+    assert row["Lowest of the others"].endswith(OURS)
+    assert losses.logistic_losses(results) == ([], 1)
+
+
+def test_the_brief_table_has_no_mean_for_a_method_that_lacks_a_setting(made_up):
+    records = made_up({"ppdre": 1, "ulsif": 1, "knn": 1}, SHIFT_CASES[:1])
+    records += made_up({"ppdre": 3}, SHIFT_CASES[1:2])
+    _, (whole, partial), _ = in_brief(Results(records))
+    assert whole["3. Covariate shift, NMSE"] == pytest.approx(2, rel=0.05)
+    assert partial == {"Method": "ulsif"}
 
 
 def test_says_who_sat_out_what(wide_run):

@@ -16,16 +16,19 @@ def first_table(text):
     return [[cell.strip() for cell in line.split("|")] for line in (header, *lines)]
 
 
-def test_the_readmes_leaderboard_is_the_published_one():
-    published = (PUBLISHED / "leaderboard.md").read_text(encoding="utf-8")
+def test_the_readmes_four_tables_are_the_published_ones():
+    published = (PUBLISHED / "four_tables.md").read_text(encoding="utf-8")
     assert first_table(README) == first_table(published)
 
 
 def test_the_readme_counts_the_published_verdicts():
     page = (PUBLISHED / "results.md").read_text(encoding="utf-8")
     verdicts = re.findall(r"^### \d\. .*: (.+)$", page, re.MULTILINE)
-    counts = [verdicts.count(verdict) for verdict in ("held", "did not hold", "unclear")]
-    assert "{} held, {} did not and {} stayed unclear".format(*counts) in " ".join(README.split())
+    counts = [sum(v.startswith(word) for v in verdicts) for word in ("reproduced", "not", "undec")]
+    stated = re.search(
+        r"(\d) reproduced, (\d) not reproduced .*?(\d) undecided", " ".join(README.split())
+    )
+    assert [*map(int, stated.groups())] == counts
 
 
 def test_the_paper_trial_proves_the_authors_eight_methods():

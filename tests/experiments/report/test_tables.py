@@ -115,7 +115,7 @@ def test_added_tasks_get_tables_of_their_own(wide_run):
     built = tables(wide_run)
     assert not built.keys() & {"table1_ase", "table1_quantile_ase", "table3_nmse", "recovery_rmsle"}
     for name in ("confounded_dose_ase", "target_mean_error", "misspecified_shift_nmse"):
-        assert len(built[name].labels) == 22
+        assert len(built[name].labels) == 25
     assert "oracle" not in built["extended_natural_shift"].labels
     assert "fdre" not in built["extended_chasms"].labels
 
