@@ -1,4 +1,4 @@
-"""Measure PPDRE at 5000 rows per sample, on one thread: its step, its grid search, its error."""
+"""Time PPDRE's binned step against the plain formula, at 5000 rows per sample on one thread."""
 
 from functools import partial
 
@@ -6,17 +6,13 @@ import click
 import numpy as np
 import pandas as pd
 import torch
-from _measure import Part, fitted, output_option, part_option, report_parts, timed
+from _measure import Part, output_option, report_parts, timed
 from threadpoolctl import threadpool_limits
 
-from ppdre import PPDRE
 from ppdre._estimators.squared.step import FactorProblem, binned_step
-from ppdre.baselines import ULSIF
-from ppdre.experiments.tasks import Scale, StabilizedWeights
+from ppdre.experiments.tasks import Scale
 
 N_ROWS, N_BASIS, PENALTY = 5000, 50, 0.01
-SEEDS = range(4000, 4005)
-TASKS = (Scale(d=2), Scale(d=10), StabilizedWeights(d=10))
 
 
 def autograd_step(numerator, denominator, direction, centres):
@@ -66,29 +62,12 @@ def step() -> Part:
         }
 
 
-def search() -> Part:
-    for task in TASKS:
-        problems = {seed: task.draw(seed) for seed in SEEDS}
-        runs = pd.DataFrame(fitted(PPDRE(random_state=s), p) for s, p in problems.items())
-        peer = fitted(ULSIF(random_state=SEEDS[0]), problems[SEEDS[0]])
-        yield {
-            "task": type(task).__name__,
-            "d": task.d,
-            "rmsle": runs["rmsle"].mean(),
-            "worst_rmsle": runs["rmsle"].max(),
-            "seconds": runs["seconds"].mean(),
-            "ulsif_seconds": peer["seconds"],
-            "time_over_ulsif": runs["seconds"].mean() / peer["seconds"],
-        }
-
-
 @click.command(help=__doc__)
-@part_option(step, search)
 @output_option
-def main(parts, output):
+def main(output):
     torch.set_num_threads(1)
     with threadpool_limits(1):
-        report_parts(parts, output)
+        report_parts([step], output)
 
 
 if __name__ == "__main__":
