@@ -1,6 +1,7 @@
 """MkDocs hooks that gather the site's pages and generate the API reference."""
 
 import pkgutil
+import re
 import shutil
 from importlib import import_module
 from pathlib import Path
@@ -14,7 +15,7 @@ import ppdre
 
 ROOT = Path(__file__).parents[2]
 # The site mirrors the repository, so that one relative link works in both.
-MIRRORED = ["*.md", "LICENSE", "CITATION.cff", "docs/*.md", "docs/site/*.css"]
+MIRRORED = ["*.md", "LICENSE", "CITATION.cff", "docs/*.md", "docs/*.png", "docs/site/*.css"]
 MIRRORED += ["results/published/**/*.*"]
 SOURCES = TemporaryDirectory()
 
@@ -31,6 +32,13 @@ def reference_page(name: str) -> str:
     return "\n\n".join([f"# {name}", module.__doc__ or "", *entries])
 
 
+def manual() -> list[dict[str, list[str]]]:
+    """Take the sections and their pages from the README's table of contents."""
+    contents = (ROOT / "README.md").read_text(encoding="utf-8").partition("## Documentation")[2]
+    rows = re.findall(r"^\| \*\*(.+?)\*\* \|(.+)$", contents, re.MULTILINE)
+    return [{job: re.findall(r"\(((?:docs/)?[\w-]+\.md)\)", links)} for job, links in rows]
+
+
 @event_priority(100)
 def on_config(config: MkDocsConfig) -> None:
     """Lay the source out as the wheel does, since mkdocstrings finds modules by their paths."""
@@ -40,11 +48,10 @@ def on_config(config: MkDocsConfig) -> None:
         shutil.copytree(ROOT / folder, package / folder, dirs_exist_ok=True)
     config.plugins["mkdocstrings"].config.handlers["python"]["paths"] = [SOURCES.name]
 
-    pages = [f"docs/{page.name}" for page in sorted(ROOT.glob("docs/*.md"))]
     config.nav = [
         {"Overview": "README.md"},
         {"Results": "results/published/results.md"},
-        {"Manual": [*pages, *(page.name for page in ROOT.glob("CHANGELOG.md"))]},
+        *manual(),
         {"API reference": [f"reference/{name}.md" for name in public_modules()]},
     ]
 

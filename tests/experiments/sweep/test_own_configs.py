@@ -1,4 +1,4 @@
-"""The examples of docs/sweeps.md, run as written."""
+"""The examples of docs/extending.md, run as written."""
 
 import re
 import shlex
@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-PAGE = Path(__file__).parents[3] / "docs" / "sweeps.md"
+PAGE = Path(__file__).parents[3] / "docs" / "extending.md"
 
 
 def test_own_estimator_task_and_table_appear_in_the_report(tmp_path):
