@@ -13,10 +13,12 @@ def write_weights(source: Path, target: Path, output: Path, name: str, flags: Fl
     check_table_output(output, source, target)
     with speaking(flags["quiet"]) as console:
         weighting = weighting_from(flags, console)
-        samples = read_pair(source, target, flags, console, adds=name)
-        analysis = Analysis.run(samples, weighting, flags, console)
+        # Under no name here, so that the columns are freed once they are encoded.
+        analysis = Analysis.run(
+            read_pair(source, target, flags, console, adds=name), weighting, flags, console
+        )
         console.progress(f"Writing {output}")
-        write_with_column(samples.sheet, name, analysis.weights, output)
+        write_with_column(analysis.samples.sheet, name, analysis.weights, output)
         console.say(*analysis.summary(), f"Wrote {output}, with the column {name!r}.")
 
 

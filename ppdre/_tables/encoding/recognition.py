@@ -65,7 +65,7 @@ def check_text_is_text(pair: Sequence[Values]) -> None:
     if numbers.mean() > 0.5 and (many or labels[numbers].str.contains("[.,]").any()):
         found, kind, converter = numbers, "numbers", "to_numeric"
     elif dates.mean() > 0.5 and many:
-        found, kind, converter = dates, "dates", "to_datetime"
+        found, kind, converter = dates, "dates", "to_datetime and its format"
     elif durations.mean() > 0.5 and many:
         found, kind, converter = durations, "durations", "to_timedelta"
     else:
