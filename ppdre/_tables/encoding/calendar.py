@@ -36,9 +36,11 @@ def in_own_zone(moments: pd.Series, offsets: pd.Series) -> pd.Series:
 
     Summer time changes the offset. If no zone has them all, the most common offset serves.
     """
-    known = pd.Series(offsets.to_numpy(), moments)[moments.notna().to_numpy()].sort_index()
+    known = pd.Series(offsets.to_numpy(), moments).sort_index()
+    known = known[known.index.notna()]
     changed = known != known.shift()
     edges = known[changed | changed.shift(-1, fill_value=True)]
+    edges = edges[edges.index.year < 9999]  # a placeholder, which another zone would overflow
     zones = map(zoneinfo.ZoneInfo, sorted(zoneinfo.available_timezones()))
     fitting = (
         zone
@@ -46,6 +48,15 @@ def in_own_zone(moments: pd.Series, offsets: pd.Series) -> pd.Series:
         if all(moment.astimezone(zone).utcoffset() == own for moment, own in edges.items())
     )
     return moments.dt.tz_convert(next(fitting, dt.timezone(known.mode().iloc[0])))
+
+
+def numbered_days(numbers: Floats) -> pd.Series | None:
+    """Read numbers such as 20240131, or return None if any is not a day."""
+    if np.any((numbers < FIRST_NUMBERED_DAY) | (numbers > LAST_NUMBERED_DAY)):
+        return None
+    positions, distinct = pd.factorize(numbers)
+    days = pd.to_datetime([f"{n:.15g}" for n in distinct], format="%Y%m%d", errors="coerce")
+    return None if days.hasnans else pd.Series(days.array.take(positions, allow_fill=True))
 
 
 def cycles_in(days: Floats) -> list[str]:

@@ -12,7 +12,7 @@ import pyarrow as pa
 from pandas.api.types import infer_dtype
 
 from ..._core.types import Floats, Integers
-from .calendar import FIRST_NUMBERED_DAY, LAST_NUMBERED_DAY, in_own_zone
+from .calendar import in_own_zone, numbered_days
 from .precision import bits_of
 from .problems import ColumnError, KindMismatchError, counted, quoted
 
@@ -99,14 +99,9 @@ class Values:
 
     def as_days(self) -> Self:
         """Return dates if every value is one, written like 20240131. Otherwise, nothing changes."""
-        if self.kind != NUMBERS:
+        if self.kind != NUMBERS or (days := numbered_days(self.floats())) is None:
             return self
-        positions, numbers = pd.factorize(self.floats())
-        if numbers.min() < FIRST_NUMBERED_DAY or numbers.max() > LAST_NUMBERED_DAY:
-            return self
-        days = pd.to_datetime(list(map(_label, numbers)), format="%Y%m%d", errors="coerce")
-        dates = pd.Series(days.array.take(positions, allow_fill=True), self.series.index)
-        return self if days.hasnans else replace(self, kind=DATES, series=dates)
+        return replace(self, kind=DATES, series=days.set_axis(self.series.index))
 
     def changed_from(self, fitted: str) -> KindMismatchError:
         problem = f"{self.place} holds {self.kind}, but the fit saw {fitted}."

@@ -45,7 +45,7 @@ def _fitting_formats(distinct: pd.Index) -> list[str]:
     cells = [cell for cell in distinct[:3] if re.match(r"([A-Za-z]{3,9}\W*){0,2}[0-9]", cell)]
     with warnings.catch_warnings(action="ignore"):  # that the day does not come first after all
         guesses = [guess_datetime_format(cell, first) for cell in cells for first in (True, False)]
-    dated = [form for form in guesses if form and "%Y" in form and re.search("%[mbB]", form)]
+    dated = [form for form in guesses if form and re.search("%Y.?%[mbB]|%[mbB].*%Y", form)]
     dated += [form for form in FORMATS if set(re.sub("%.", "", form)) < set("".join(cells))]
     readings = {form: parse_dates(distinct, form) for form in dated}
     most = max((days.notna().sum() for days in readings.values()), default=0)
