@@ -23,13 +23,17 @@ Term: TypeAlias = tuple[int, ...]
 
 @dataclass(frozen=True)
 class Leftover:
-    """Rows of a ridge regression. `matrix` and `residuals` are scaled by the weights' `roots`."""
+    """Rows of a ridge regression. `matrix` and `residuals` are scaled by the weights' `roots`.
+
+    `kept` is the share of the noise's variance that the fit has left in its residuals.
+    """
 
     matrix: Floats
     inverse: Floats
     residuals: Floats
     roots: Floats
     groups: Integers | None
+    kept: float
 
     def unexplained(self, features: Floats) -> Floats:
         slopes = self.inverse @ (self.matrix.T @ features)
@@ -131,7 +135,7 @@ def _forward(
 
     for step in range(n_found + 25):
         if step == n_found:
-            noise = _noise(unexplained, residuals(), left.groups)
+            noise = _noise(unexplained, residuals(), left.groups) / left.kept
         best, usable = step, np.diag(gram) > least
         if step >= n_found:
             margins = np.where(usable, slopes**2 / (noise * np.diag(gram).clip(1e-9)) - bars, -1)
