@@ -56,7 +56,7 @@ class Residuals:
         if len(rows) < np.count_nonzero(ridge.weights):
             inverse = np.linalg.inv(matrix.T.astype(float) @ matrix + np.diag(ridge.penalties))
         own = None if groups is None else groups[rows]
-        freedom = np.sum(1 - ridge.penalties * np.diag(inverse))
+        freedom = float(np.sum(1 - ridge.penalties * np.diag(inverse)))
         kept = max(1 - freedom / len(rows), 0.01)
         return Leftover(matrix, inverse, residuals, roots, own, kept).without_outliers()
 

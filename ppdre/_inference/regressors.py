@@ -105,9 +105,13 @@ class Regressors:
         index = np.take_along_axis(columns @ slopes.T.astype(np.float32), folds[:, None], 1)
         # Ranks of the folds' own predictions would tell the folds apart where rows tie.
         pooled = columns @ slopes.mean(axis=0)[:, None].astype(np.float32)
-        seen = Sample.unweighted(pooled[~np.isnan(outcomes)])
-        curves = Features.fit([seen], np.random.default_rng(0))
-        return self.extended(curves.matrix(index)[:, 1:], Block.LINK, 0, False)
+        seen = ~np.isnan(outcomes)
+        features = Features.fit([Sample.unweighted(pooled[seen])], np.random.default_rng(0))
+        curves = features.matrix(index)
+        line, bends = np.hsplit(curves - curves[seen].mean(axis=0), [1])
+        # A line in the index, less one in the columns, would give the fold's outcomes away.
+        bends -= line @ np.linalg.lstsq(line[seen], bends[seen])[0]
+        return self.extended(bends, Block.LINK, 0, False)
 
     def with_expected_dose(self, doses: Floats, folds: Integers) -> Self:
         """Set the confounded direction apart, or shrinkage credits the dose with its effect."""
