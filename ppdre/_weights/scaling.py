@@ -53,7 +53,7 @@ class Scaling:
         # Differences at the level of rounding error are a constant column.
         spread[extent <= 1e-14 * np.abs(inside[:, [0, -1]]).max(axis=1)] = np.inf
         plain = cls(fences, centre, spread, owners, in_vector, np.flatnonzero(graded), in_vector)
-        if not _move_together(plain.standard(rows[:: 1 + len(rows) // 500])[:, graded]):
+        if not move_together(plain.standard(rows[:: 1 + len(rows) // 500])[:, graded]):
             return plain
         return replace(plain, graded=plain.graded[:0], embedded=in_vector | graded)
 
@@ -64,13 +64,13 @@ class Scaling:
         return np.divide(scores, self.spread, out=scores).astype(np.float32)
 
 
-def _move_together(standard: Floats, min_columns: int = 128) -> bool:
-    """Whether many columns span few directions, as an embedding, an image or a spectrum does."""
+def move_together(standard: Floats, min_columns: int = 128, share: float = 0.25) -> bool:
+    """Whether many columns span under that `share` of their directions, as an embedding does."""
     if standard.shape[1] < min_columns:
         return False
     products = (standard @ standard.T).astype(float)
     between = products[np.triu_indices(len(products), 1)]
-    return bool(np.diag(products).mean() ** 2 < standard.shape[1] / 4 * np.mean(between**2))
+    return bool(np.diag(products).mean() ** 2 < share * standard.shape[1] * np.mean(between**2))
 
 
 def rank_curve(column: Floats, n_nodes: int = 65) -> tuple[Floats, Floats]:

@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from ppdre import dose_response, target_mean, treatment_effect
+from ppdre import OverlapWarning, dose_response, target_mean, treatment_effect
+from ppdre.experiments.tasks.wide_sets import load_wide
 
 
 @pytest.fixture
@@ -74,3 +75,24 @@ def test_a_vector_is_one_row_of_the_diagnosis_and_keeps_its_own_scales(rng):
     assert abs(effect.estimate - 1) < 2.5 * effect.standard_error < 0.3
     assert list(effect.diagnosis.balance.index) == ["text", "age"]
     assert effect.diagnosis.balance.loc["text", "before"] > 0.3
+
+
+def test_confounding_by_the_topic_of_a_text_is_not_silent(rng, constant):
+    rows, topics = load_wide("banking_minilm")
+    some = rng.permutation(len(rows))[:600]
+    confounder = rng.normal(size=77)[topics[some]]
+    treated = rng.logistic(confounder) > 0
+    data = treated, rng.normal(treated + 2 * confounder), rows[some]
+    with pytest.warns(OverlapWarning, match="follow an embedding"):
+        effect = treatment_effect(*data, estimator=constant, random_state=0)
+    low, high = effect.interval()
+    assert low < 1 < high < effect.unadjusted
+
+
+def test_no_prediction_of_an_embeddings_outcome_beats_the_noise(rng, unweighted):
+    rows = rng.permutation(load_wide("banking_minilm")[0])[:600]
+    signal = rows @ rng.normal(size=rows.shape[1])
+    outcomes = rng.normal(2 * signal / signal.std())
+    effect = treatment_effect(np.arange(600) % 2, outcomes, rows, **unweighted)
+    # With equal arms and these shares, the bounds lie two residual deviations from the estimate.
+    assert np.ptp(effect.sensitivity().bounds(0.5, 2 / 3)) / 4 > 1
