@@ -114,6 +114,23 @@ def means(population, n_rows, rng):
     yield from holding("means at risks of 0.5 and 2%", frame[1:], truth)
 
 
+def rare_change(population, n_rows, rng):
+    """The columns explain the whole change in a risk of about 1%."""
+    chances = risks(population, 0.01)
+    tables = [
+        pd.DataFrame(population.rows[own])
+        .add_prefix("x")
+        .assign(y=1.0 * (rng.random(n_rows) < chances[own]))
+        for own in population.two_samples(n_rows, rng)
+    ]
+    found = ppdre.compare(*tables, outcome="y", **two(n_rows, rng)).outcome
+    before, after = (np.average(chances, weights=expit(s * population.logit)) for s in (-1, 1))
+    for name, truth in {"expected": after, "explained": after - before, "unexplained": 0}.items():
+        yield from holding(
+            f"compare at a risk of 1%: {name}", getattr(found, name).to_frame(), truth
+        )
+
+
 def labels(population, n_rows, rng):
     source, target = population.two_samples(n_rows, rng)
     bands, by = np.digitize(population.outcomes, [-0.4, 0.4]), population.modifier > 1
@@ -138,4 +155,4 @@ def margins(population, n_rows, rng):
 
 
 CASES = [means, effect, curve, quantiles, shared_dose, three_arms, subgroups, binary]
-CASES += [rare_effect, labels, margins]
+CASES += [rare_effect, rare_change, labels, margins]

@@ -1,7 +1,6 @@
 """Measure ShiftAdapted on real tables, beside no weights and the default importance weights.
 
-Its rule was designed with ridge and kernel ridge regression on the regression tables other than
-Billboard, and on other seeds. The tables need `make data`.
+It was designed on other seeds, and without the classifiers' tables. The tables need `make data`.
 """
 
 import warnings
@@ -10,7 +9,7 @@ import click
 import numpy as np
 import pandas as pd
 from _measure import Part, output_option, part_option, report_parts
-from sklearn.base import BaseEstimator, RegressorMixin, clone, is_classifier
+from sklearn.base import clone, is_classifier
 from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.neighbors import KNeighborsRegressor
@@ -25,17 +24,6 @@ SHIFTS = {
     "strong": CovariateShift,
     "along the outcome": lambda **options: MisspecifiedShift(outcome_share=0.8, **options),
 }
-
-
-class Table3Learner(RegressorMixin, BaseEstimator):
-    def fit(self, X, y, sample_weight=None):
-        self.training_ = X, y, np.ones(len(y)) if sample_weight is None else sample_weight
-        return self
-
-    def predict(self, X):
-        task = CovariateShift()
-        learner = TunedKernelRidge(task.gammas, task.penalties, task.n_folds)
-        return learner.fit_predict(*self.training_, X)
 
 
 def one_draw(learner, split, seed: int) -> dict[str, float]:
@@ -54,10 +42,14 @@ def one_draw(learner, split, seed: int) -> dict[str, float]:
         if has_fit_parameter(learner, "sample_weight"):
             weights = ppdre.importance_weights(X, split.test, random_state=seed)
             plain = loss(clone(learner).fit(X, y, sample_weight=weights))
+    hindsight = isinstance(learner, Ridge)  # whose fit on the test rows no other line can beat
     (low, high), actual = model.interval(), loss(model)
     return {
         "none": loss(clone(learner).fit(X, y)),
         "plain": plain,
+        "hindsight": loss(clone(learner).fit(split.test, split.test_target))
+        if hindsight
+        else np.nan,
         "adapted": actual,
         "weighted": model.power_ > 0,
         "covered": low <= actual <= high,
@@ -71,7 +63,7 @@ def measured(name: str, learner, shift: str, n_rows: int, n_seeds: int, tables=N
     """Losses are means over the seeds, as multiples of the mean loss without weights."""
     for table, source in (tables or {table: {"table": table} for table in TABLES}).items():
         task = SHIFTS[shift](n_rows=n_rows, **source)
-        seeds = range(300, 300 + n_seeds)
+        seeds = range(1000, 1000 + n_seeds)
         draws = pd.DataFrame(one_draw(learner, task.draw(seed), seed) for seed in seeds)
         yield {
             "learner": name,
@@ -81,6 +73,7 @@ def measured(name: str, learner, shift: str, n_rows: int, n_seeds: int, tables=N
             "draws": n_seeds,
             "plain_weights": draws["plain"].mean() / draws["none"].mean(),
             "adapted": draws["adapted"].mean() / draws["none"].mean(),
+            "fitted_on_the_test_rows": draws["hindsight"].mean() / draws["none"].mean(),
             "best_draw": (draws["adapted"] / draws["none"]).min(),
             "worst_draw": (draws["adapted"] / draws["none"]).max(),
             **draws[["weighted", "covered", "above", "warned"]].sum(),
@@ -90,18 +83,20 @@ def measured(name: str, learner, shift: str, n_rows: int, n_seeds: int, tables=N
 
 
 def ridge() -> Part:
-    yield from measured("ridge", Ridge(), "along the outcome", 2000, 4)
-    yield from measured("ridge", Ridge(), "strong", 500, 4)
+    yield from measured("ridge", Ridge(), "along the outcome", 2000, 10)
+    yield from measured("ridge", Ridge(), "strong", 500, 6)
 
 
 def kernel_ridge() -> Part:
-    yield from measured("kernel ridge", Table3Learner(), "strong", 500, 2)
+    task = CovariateShift()
+    learner = TunedKernelRidge(task.gammas, task.penalties, task.n_folds)
+    yield from measured("kernel ridge", learner, "strong", 500, 6)
 
 
 def flexible() -> Part:
     trees = HistGradientBoostingRegressor(max_iter=30, learning_rate=0.2, max_bins=63)
-    yield from measured("boosted trees", trees, "along the outcome", 500, 2)
-    yield from measured("nearest neighbours", KNeighborsRegressor(), "along the outcome", 500, 2)
+    yield from measured("boosted trees", trees, "along the outcome", 500, 6)
+    yield from measured("nearest neighbours", KNeighborsRegressor(), "along the outcome", 500, 6)
 
 
 def classifiers() -> Part:
@@ -118,7 +113,7 @@ def classifiers() -> Part:
         "random forest": RandomForestClassifier(30, random_state=0),
     }
     for name, learner in learners.items():
-        yield from measured(name, learner, "along the outcome", 500, 2, tables)
+        yield from measured(name, learner, "along the outcome", 500, 6, tables)
 
 
 @click.command(help=__doc__)

@@ -1,24 +1,26 @@
 """Measure effects where the confounding is hard: ACIC 2016, many columns, and embeddings.
 
-It needs `pip install causallib DoubleML`. The part `embeddings` reads each `--embedding`, an .npz
-file with the arrays X and label.
+It needs `pip install causallib DoubleML`, and `make data` for the embeddings.
 """
 
 import warnings
 from importlib.metadata import distribution
-from pathlib import Path
 
 import click
 import numpy as np
 import pandas as pd
+from _competition import study
 from _measure import output_option, part_option, report_parts, timed
 from scipy.special import expit
 from scipy.stats import zscore
+from sklearn.cluster import KMeans
 from threadpoolctl import threadpool_limits
 
 import ppdre
+from ppdre.experiments.tasks.wide_sets import load_wide
 
-EMBEDDINGS = []
+# None of these was used to design the correction.
+EMBEDDINGS = ["banking_distilbert", "spam_minilm", "mnist_pixels"]
 
 
 def double_machine_learning(treated, outcomes, covariates, learners, **options):
@@ -29,35 +31,51 @@ def double_machine_learning(treated, outcomes, covariates, learners, **options):
     return DoubleMLIRM(data, *learners, **options).fit()
 
 
-def acic():
+def acic_table(name):
+    folder = distribution("causallib").locate_file("causallib/datasets/data/acic_challenge_2016")
+    return pd.read_csv(folder / f"{name}.csv")
+
+
+def beside_rival(treated, outcomes, effects, table):
     """Errors of the effect on the treated, in the outcome's standard deviations."""
     from lightgbm import LGBMClassifier, LGBMRegressor
 
-    folder = distribution("causallib").locate_file("causallib/datasets/data/acic_challenge_2016")
-    table = pd.read_csv(folder / "x.csv")
     settings = {"num_leaves": 6, "n_estimators": 300, "learning_rate": 0.05, "n_jobs": 1}
     trees = [kind(verbose=-1, **settings) for kind in (LGBMRegressor, LGBMClassifier)]
+    truth, scale, data = effects[treated].mean(), outcomes.std(), (treated, outcomes)
+    ours, seconds = timed(
+        lambda: ppdre.treatment_effect(*data, table, estimand="att", random_state=0)
+    )
+    dummies = pd.get_dummies(table).to_numpy(float)
+    rival, rival_seconds = timed(
+        lambda: double_machine_learning(*data, dummies, trees, score="ATTE")
+    )
+    (low, high), (rival_low, rival_high) = ours.interval(), rival.confint().iloc[0]
+    return {
+        "ppdre": (ours.estimate - truth) / scale,
+        "covers": bool(low <= truth <= high),
+        "seconds": seconds,
+        "DoubleML": (rival.coef[0] - truth) / scale,
+        "DoubleML covers": bool(rival_low <= truth <= rival_high),
+        "DoubleML, seconds": rival_seconds,
+    }
+
+
+def acic():
     for number in range(1, 11):
-        draw = pd.read_csv(folder / f"zymu_{number}.csv")
-        treated = draw["z"].to_numpy() == 1
-        data = treated, np.where(treated, draw["y1"], draw["y0"])
-        truth, scale = (draw["mu1"] - draw["mu0"])[treated].mean(), data[1].std()
-        ours, seconds = timed(
-            lambda data=data: ppdre.treatment_effect(*data, table, estimand="att", random_state=0)
-        )
-        dummies = pd.get_dummies(table).to_numpy(float)
-        rival, rival_seconds = timed(
-            lambda data=(*data, dummies): double_machine_learning(*data, trees, score="ATTE")
-        )
-        low, high = ours.interval()
-        yield {
-            "draw": number,
-            "ppdre": (ours.estimate - truth) / scale,
-            "covers": bool(low <= truth <= high),
-            "seconds": seconds,
-            "DoubleML": (rival.coef[0] - truth) / scale,
-            "DoubleML, seconds": rival_seconds,
-        }
+        draw = acic_table(f"zymu_{number}")
+        treated, effects = draw["z"].to_numpy() == 1, draw["mu1"] - draw["mu0"]
+        outcomes = np.where(treated, draw["y1"], draw["y0"])
+        yield {"draw": number, **beside_rival(treated, outcomes, effects, acic_table("x"))}
+
+
+def like_acic():
+    """New studies on half of the competition's rows."""
+    for seed in range(7000, 7030):
+        table = acic_table("x").sample(2400, random_state=seed)
+        columns = pd.get_dummies(table).to_numpy(float)
+        drawn = study(columns[:, columns.std(axis=0) > 0.3], np.random.default_rng(seed))
+        yield {"seed": seed, **beside_rival(*drawn, table)}
 
 
 def sensitivity():
@@ -92,8 +110,9 @@ def judged(draw, seeds):
         effect = ppdre.treatment_effect(treated, outcomes, covariates, random_state=0)
         low, high = effect.interval()
         figures = effect.unadjusted - 1, effect.estimate - 1, effect.standard_error
-        runs.append([*figures, low <= 1 <= high, bool(effect.diagnosis.warnings)])
-    names = ["unadjusted bias", "bias", "standard error", "coverage", "warned"]
+        covers, warned = low <= 1 <= high, bool(effect.diagnosis.warnings)
+        runs.append([*figures, covers, warned, not (covers or warned)])
+    names = ["unadjusted bias", "bias", "standard error", "coverage", "warned", "missed in silence"]
     return {"runs": len(seeds), **dict(zip(names, np.mean(runs, axis=0), strict=True))}
 
 
@@ -109,32 +128,30 @@ def products():
 
 
 def embeddings():
-    """The confounder is a line, a sum of four sines, or a number for each label, in 1200 rows."""
-    for path in EMBEDDINGS:
-        stored = dict(np.load(path))
-        for shape in ("linear", "sines", "labels"):
+    """The confounder is a line, a sum of four sines, or a number for each of 30 clusters."""
+    for name in EMBEDDINGS:
+        rows = np.unique(load_wide(name)[0], axis=0)
+        clusters = KMeans(30, n_init=1, max_iter=10, random_state=0).fit_predict(rows)
+        for shape in ("linear", "sines", "clusters"):
 
-            def draw(rng, stored=stored, shape=shape):
-                rows = rng.permutation(len(stored["X"]))[:1200]
-                x, labels = stored["X"][rows], pd.factorize(stored["label"][rows])[0]
-                lines = zscore(x @ rng.normal(size=(x.shape[1], 4)))
+            def draw(rng, rows=rows, clusters=clusters, shape=shape):
+                some = rng.permutation(len(rows))[:1000]
+                lines = zscore(rows[some] @ rng.normal(size=(rows.shape[1], 4)))
                 values = {
                     "linear": lines[:, 0],
                     "sines": np.sin(1.5 * lines).sum(axis=1),
-                    "labels": rng.normal(size=labels.max() + 1)[labels],
+                    "clusters": rng.normal(size=30)[clusters[some]],
                 }
-                return zscore(values[shape]).clip(-3, 3), x
+                return zscore(values[shape]).clip(-3, 3), rows[some]
 
-            yield {"embedding": path.stem, "confounder": shape, **judged(draw, range(7000, 7005))}
+            yield {"embedding": name, "confounder": shape, **judged(draw, range(7000, 7005))}
 
 
 @click.command(help=__doc__)
-@part_option(acic, sensitivity, products, embeddings)
-@click.option("--embedding", "paths", multiple=True, type=click.Path(exists=True, path_type=Path))
+@part_option(acic, like_acic, sensitivity, products, embeddings)
 @output_option
-def main(parts, paths, output):
+def main(parts, output):
     warnings.simplefilter("ignore")
-    EMBEDDINGS.extend(paths)
     with threadpool_limits(1):
         report_parts(parts, output)
 

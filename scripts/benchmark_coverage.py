@@ -6,6 +6,7 @@ can be stopped at any time, and a larger `--runs` adds to them.
 
 import json
 import warnings
+from fractions import Fraction
 from itertools import product
 from pathlib import Path
 
@@ -34,7 +35,7 @@ def run(case, n_rows, number):
 def summary(rows):
     """The error treats runs as independent, and not the intervals within one."""
     for row in rows:
-        shares = np.array(row["held"].split(), int) / row["intervals"]
+        shares = np.array([float(Fraction(run)) for run in row["held"].split()])
         error = shares.std(ddof=1) / len(shares) ** 0.5 if len(shares) > 1 else np.nan
         text = f"{100 * shares.mean():.1f} ± {100 * error:.1f} ({len(shares)})"
         yield {"kind": row["kind"], "rows": row["rows"], "coverage": text}
@@ -59,9 +60,9 @@ def main(names, sizes, runs, output):
             with threadpool_limits(1):
                 results = run(case, n_rows, number)
             for kind, n_held, n_intervals in results:
-                new = {"case": key[0], "rows": n_rows, "kind": kind, "intervals": n_intervals}
+                new = {"case": key[0], "rows": n_rows, "kind": kind}
                 row = rows.setdefault((*key, kind), new | {"commits": [], "held": ""})
-                row["held"] = f"{row['held']} {n_held}".strip()
+                row["held"] = f"{row['held']} {n_held}/{n_intervals}".strip()
                 row["commits"] = list(dict.fromkeys([*row["commits"], header["commit"]]))
         with replacing(output) as draft:
             record = header | {"tables": {"coverage": list(rows.values())}}
