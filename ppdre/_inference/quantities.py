@@ -105,7 +105,11 @@ class Contrast:
     @cached_property
     def _correlation(self) -> float:
         both = covariance([self.first.linear, self.second.linear])[0, 1]
-        return float(both / ((self.first.error * self.second.error) or 1.0))
+        seen = float(both / ((self.first.error * self.second.error) or 1.0))
+        sides = self.first, self.second
+        steps = [float(s.events.step) for s in sides if isinstance(s, Average) and s.events]
+        # A few events can make two means of the same rows look more alike than their weights allow.
+        return min(seen, (min(steps) / max(steps)) ** 0.5) if len(steps) > 1 else seen
 
     def _measure(self, mean: float | Floats) -> Floats:
         if self.scale == "odds_ratio":

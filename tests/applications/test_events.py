@@ -1,12 +1,13 @@
 """Intervals where events are few, against the formulas for plain proportions."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from ppdre import dose_response, target_mean, treatment_effect
+from ppdre import compare, dose_response, target_mean, treatment_effect
 
 ALL = {"x0": 0.0}
 
@@ -72,3 +73,15 @@ def test_a_rare_cost_is_an_event_too():
     costs = np.append([30.0, 100.0], np.zeros(298))
     low, high = target_mean(costs, np.zeros(300), ALL).interval()
     assert 0 < low < costs.mean() < high / 3
+
+
+def test_two_events_of_high_weight_do_not_explain_a_change(rng, normals):
+    source, target = (
+        pd.DataFrame({"x": rng.normal(size=300)}),
+        pd.DataFrame({"x": rng.normal(0.8, 1, 300)}),
+    )
+    source["y"] = 1.0 * source["x"].rank().isin([280, 281])
+    target["y"] = 1.0 * (np.arange(300) < 2)
+    found = compare(source, target, outcome="y", estimator=normals, random_state=0).outcome
+    low, high = found.explained.interval()
+    assert low < 0 < high
