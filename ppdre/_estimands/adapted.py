@@ -7,20 +7,20 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, is_classifier
-from sklearn.utils import Tags, _safe_indexing, get_tags
+from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from .._core.checks import check_groups, check_weights, make_generator
 from .._core.samples import Sample
-from .._core.types import Floats, Seed, Table
-from .._inference.folds import fold_numbers
+from .._core.types import Seed, Table
 from .._tables.encoding.alignment import check_same_rows
 from .._tables.encoding.frames import as_grid
 from .._weights.findings import gathering, warn
 from .._weights.importance import importance_weights
-from .learners import Learner, default_losses, lookalikes
+from .learners import Learner, default_losses
 from .target_loss import TargetLosses
+from .validation import Validation, scaled_like
 
 
 def _delegated(name: str) -> Any:
@@ -62,7 +62,8 @@ class ShiftAdapted(MetaEstimatorMixin, BaseEstimator):
     weights_ : ndarray
         The weights of that fit.
     expected_loss_ : float
-        The mean loss that is expected on the target. `interval()` gives its limits.
+        The mean loss that is expected on the target, from the weighted held-out losses and from
+        the predictions for the target's own rows. `interval()` gives its limits.
 
     Examples
     --------
@@ -127,11 +128,12 @@ class ShiftAdapted(MetaEstimatorMixin, BaseEstimator):
         warn(found)
         powers = pd.Index([0, 0.5, 1], name="power")
         candidates = [source.weights ** (1 - power) * full**power for power in powers]
-        losses, matched = self._validated(learner, X, outcomes, target, source, candidates, rng)
+        validation = Validation(learner, self.loss or default_losses, X, outcomes, source)
+        losses, matched = validation.losses(candidates, target, rng)
         bounded = is_classifier(self.estimator) and self.loss is None
         judged = TargetLosses(losses, matched, full, source.groups, n_target, bounded)
         best = judged.best()
-        weights = _scaled(candidates[best], source.weights)
+        weights = scaled_like(candidates[best], source.weights)
         self.estimator_ = learner.fit(X, outcomes, weights)
         self._powers, self._judged = powers, judged
         self.power_, self.weights_ = float(powers[best]), weights
@@ -171,38 +173,6 @@ class ShiftAdapted(MetaEstimatorMixin, BaseEstimator):
         tags.input_tags.allow_nan = own.input_tags.allow_nan
         return tags
 
-    def _validated(
-        self,
-        learner: Learner,
-        X: Table,
-        y: NDArray[Any],
-        target: Table,
-        source: Sample,
-        candidates: list[Floats],
-        rng: np.random.Generator,
-        n_probed: int = 2000,
-    ) -> tuple[Floats, Floats]:
-        """Return the `losses` and the `matched` losses that `TargetLosses` takes."""
-        classes = pd.factorize(y)[0] if is_classifier(self.estimator) and y.ndim == 1 else None
-        folds, n_target = fold_numbers(source, 5, rng, classes), len(as_grid(target, "target"))
-        losses, matched = np.empty((len(candidates), len(y))), np.zeros(len(candidates))
-        for fold in range(5):
-            kept, held = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
-            training, unseen = _safe_indexing(X, kept), _safe_indexing(X, held)
-            probed = _safe_indexing(target, rng.permutation(n_target)[:n_probed])
-            for number, weights in enumerate(candidates):
-                model = learner.fit(training, y[kept], _scaled(weights[kept], source.weights[kept]))
-                losses[number, held] = self._row_losses(model, unseen, y[held])
-                alike = held[lookalikes(model, unseen, probed, weights[held], rng)]
-                matched[number] += self._row_losses(model, probed, y[alike]).mean() / 5
-        return losses, matched
-
-    def _row_losses(self, model: BaseEstimator, X: Table, y: NDArray[Any]) -> Floats:
-        losses = np.asarray((self.loss or default_losses)(model, X, y), dtype=float)
-        if losses.shape != (len(y),) or not (np.isfinite(losses) & (losses >= 0)).all():
-            raise ValueError("The loss must be a finite number of at least 0 for each row.")
-        return losses
-
 
 def _labelled(
     X: Table, y: ArrayLike, target: Table, weights: ArrayLike | None, groups: ArrayLike | None
@@ -223,8 +193,3 @@ def _labelled(
     numbers = None if groups is None else check_groups((groups, []), len(outcomes), 0)[0]
     design = check_weights("sample_weight", weights, len(outcomes))
     return outcomes, Sample(np.empty((len(outcomes), 0)), design, numbers)
-
-
-def _scaled(weights: Floats, like: Floats) -> Floats:
-    """Keep the total weight, against which a learner's penalty is set."""
-    return weights * (like.sum() / weights.sum())

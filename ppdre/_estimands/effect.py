@@ -62,8 +62,9 @@ def treatment_effect(
     """Estimate the mean outcome in each arm of a treatment, and compare it with a reference arm's.
 
     Each mean is a cross-fitted regression's, corrected by its residuals under balancing weights.
-    It is right if either the regression or the weights are. It is causal only if the covariates
-    hold every confounder, and nothing that the treatment itself changes.
+    It is right if either the regression or the weights are. Under the default regression, the arms
+    share a few extreme outcomes, which could otherwise decide the effect. It is causal only if the
+    covariates hold every confounder, and nothing that the treatment itself changes.
 
     Parameters
     ----------

@@ -4,9 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
-from scipy.spatial import KDTree
 from sklearn import config_context
 from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
 from sklearn.compose import TransformedTargetRegressor
@@ -83,29 +81,6 @@ def default_losses(model: BaseEstimator, X: Table, y: NDArray[Any]) -> Floats:
     predicted, wanted = (np.reshape(np.asarray(v), (len(y), -1)) for v in (model.predict(X), y))
     errors = predicted != wanted if is_classifier(model) else predicted - wanted.astype(float)
     return np.mean(errors**2, axis=1)
-
-
-def lookalikes(
-    model: BaseEstimator,
-    source: Table,
-    target: Table,
-    weights: Floats,
-    rng: np.random.Generator,
-) -> Integers:
-    """Return, for each target row, a source row with the nearest prediction.
-
-    The source is resampled by the model's `weights`, as it was not meant to fit the other rows.
-    """
-    predict = getattr(model, "predict_proba", None) or model.predict
-    parts = [predict(table) for table in (source, target)]
-    parts = [np.column_stack(part if isinstance(part, list) else [part]) for part in parts]
-    points = np.vstack(parts)
-    if is_classifier(model) and not hasattr(model, "predict_proba"):
-        points = np.transpose([pd.factorize(labels)[0] for labels in points.T])
-    points = points + rng.normal(0, 1e-6 * (points.std() or 1), points.shape)  # breaks ties
-    known, wanted = np.split(points, [len(parts[0])])
-    rows = np.searchsorted(weights.cumsum(), (np.arange(len(known)) + 0.5) * weights.mean())
-    return rows[KDTree(known[rows]).query(wanted)[1]]
 
 
 def _predicts(part: object) -> bool:
