@@ -248,7 +248,7 @@ def test_an_array_is_not_copied_and_a_frame_is_copied_once():
 
 
 def test_the_manuals_example_runs():
-    manual = (Path(__file__).parents[1] / "docs/tables.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[1] / "docs/columns.md").read_text(encoding="utf-8")
     names = {}
     for block in manual.split("```python")[1:]:
         exec(block.split("```")[0], names)
