@@ -37,7 +37,8 @@ def format_ratio(effect: Effect | None, brief: bool = False) -> str:
 
 def listed(names: Iterable[str]) -> str:
     *first, last = names
-    return f"{', '.join(first)} and {last}" if first else last
+    separator = "; " if any("," in name for name in first) or "," in last else ", "
+    return f"{separator.join(first)} and {last}" if first else last
 
 
 def at_most(n_lines: int, lines: Iterable[str]) -> list[str]:

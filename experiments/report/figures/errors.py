@@ -12,6 +12,7 @@ from scipy import stats
 from ...sweep.record import Record
 from ..claims.rates import seed_slopes
 from ..effects import typical_effect
+from ..layout import UNWEIGHTED
 from ..results import Results
 from .style import Look, Palette, log_axes, panels
 
@@ -67,16 +68,22 @@ def wide_error_against_time(records: Sequence[Record], palette: Palette) -> Figu
         return None
     figure, axes = panels(len(shown), 2, (4.0, 3.8), LEGEND_INCHES)
     for ax, (own, metric, title, label) in zip(axes, shown, strict=True):
+        none = [record.metrics[metric] for record in own if record.method == UNWEIGHTED]
+        ceiling = 1.5 * fmean(none) if none else np.inf  # one wild method would flatten the rest
         for look, runs in palette.by_method(own):
             x, y = (fmean(r.metrics[n] for r in runs) for n in ("fit_cpu_seconds", metric))
-            if x:
-                ax.plot(x, y, markersize=8, **look.keywords(joined=False))
-            else:
+            if not x:
                 ax.axhline(y, color=look.colour, linestyle=look.line)
+                ax.text(0.01, y, look.label, transform=ax.get_yaxis_transform(), va="bottom")
+                continue
+            ax.plot(x, min(y, ceiling), markersize=8, **look.keywords(joined=False))
+            if y > ceiling:
+                ax.annotate(f"↑ {y:.2g}", (x, ceiling), (7, -3), textcoords="offset points")
         log_axes(ax)
         ax.set(title=title, xlabel="CPU seconds to tune and fit", ylabel=label)
     figure.suptitle("Sentence embeddings of 384 columns (lower left is better)")
-    palette.add_legend(figure, [record for own, *_ in shown for record in own], joined=False)
+    fitted = [record for own, *_ in shown for record in own if record.method != UNWEIGHTED]
+    palette.add_legend(figure, fitted, joined=False)
     return figure
 
 
