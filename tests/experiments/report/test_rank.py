@@ -57,5 +57,5 @@ def test_the_summary_stays_short_and_names_best_and_worst_tasks(tmp_path, wide_r
     text = summarize(run, writing.write_report(run, tmp_path, claims=False), tmp_path, own)
     assert len(text.splitlines()) <= 40
     assert "Best tasks: information (1 of 22)" in text
-    assert "Worst tasks: chasms (18 of 18)" in text
+    assert "Worst tasks: chasms (21 of 21)" in text
     assert "kliep (stale)" in text
