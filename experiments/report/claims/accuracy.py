@@ -116,7 +116,9 @@ def _best(statement: str, results: Results, cases: Sequence[Case], part: Part) -
 
 
 def _against_strongest(results: Results, check: Check, rivals: Sequence[str]) -> str:
-    effects = {m: bound.effect for m, bound in zip(rivals, check, strict=False) if bound.effect}
+    if not check:  # the case is left out
+        return ABSENT
+    effects = {m: bound.effect for m, bound in zip(rivals, check, strict=True) if bound.effect}
     if not effects:
         return ABSENT
     rival = max(effects, key=lambda method: effects[method].value)

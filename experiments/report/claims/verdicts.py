@@ -1,13 +1,12 @@
 """How findings on single cases add up to a verdict."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
 from typing import Self
 
 from ..decisions import Check, Finding, decide
-from ..effects import Effect
 from ..wording import Row
 
 SEED_COUNTS = (10, 15, 20, 30, 50, 100, 200, 500, 1000)
@@ -82,17 +81,14 @@ class Claim:
             return Verdict.NOT_REPRODUCED
         return Verdict.UNDECIDED if Verdict.UNDECIDED in verdicts else Verdict.REPRODUCED
 
-    def supposing(self, change: Callable[[Effect], Effect]) -> Self:
-        """Return the claim with every effect changed."""
-
-        def changed(check: Check) -> Check:
-            return [bound._replace(effect=bound.effect and change(bound.effect)) for bound in check]
-
-        parts = [replace(part, checks=[*map(changed, part.checks)]) for part in self.parts]
-        return replace(self, parts=parts)
-
     def with_seeds(self, n_seeds: int) -> Self:
-        return self.supposing(lambda effect: effect.with_seeds(n_seeds))
+        """Return the claim as it would stand if every effect had that many seeds."""
+
+        def grown(check: Check) -> Check:
+            return [b._replace(effect=b.effect and b.effect.with_seeds(n_seeds)) for b in check]
+
+        parts = [replace(part, checks=[*map(grown, part.checks)]) for part in self.parts]
+        return replace(self, parts=parts)
 
     def what_it_would_take(self) -> str:
         """Say how an undecided claim could be settled."""

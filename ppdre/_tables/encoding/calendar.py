@@ -41,10 +41,10 @@ def in_own_zone(moments: pd.Series, offsets: pd.Series) -> pd.Series:
     changed = known != known.shift()
     edges = known[changed | changed.shift(-1, fill_value=True)]
     edges = edges[edges.index.year < 9999]  # a placeholder, which another zone would overflow
-    zones = map(zoneinfo.ZoneInfo, sorted(zoneinfo.available_timezones()))
+    names = sorted(zoneinfo.available_timezones()) if known.nunique() > 1 else []
     fitting = (
         zone
-        for zone in (zones if known.nunique() > 1 else ())
+        for zone in map(zoneinfo.ZoneInfo, names)
         if all(moment.astimezone(zone).utcoffset() == own for moment, own in edges.items())
     )
     return moments.dt.tz_convert(next(fitting, dt.timezone(known.mode().iloc[0])))
