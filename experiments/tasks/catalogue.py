@@ -136,16 +136,19 @@ def file_checksum(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def how_to_restore(shipped: bool, command: str) -> str:
+    """Say how to get a data set's file back, where `command` makes one that does not ship."""
+    if shipped:
+        return "Reinstall ppdre."
+    return f"Run `make data` ({command}), or set PPDRE_DATA to a folder that has it."
+
+
 def locate(name: str, tables: Mapping[str, KnownTable] = TABLES) -> Path:
     """Return the file of a named table, once its checksum has been checked."""
     table = tables[name]
     path = (SHIPPED_FOLDER if table.shipped else data_folder() / table.subfolder) / f"{name}.csv"
     command = "scripts/prepare_data.py" if table.prepared else DOWNLOAD_COMMAND
-    remedy = (
-        "Reinstall ppdre."
-        if table.shipped
-        else f"Run `make data` ({command}), or set PPDRE_DATA to a folder that has it."
-    )
+    remedy = how_to_restore(table.shipped, command)
     if not path.is_file():
         raise DataUnavailable(f"{path} is missing. {remedy}")
     if file_checksum(path) != table.sha256:

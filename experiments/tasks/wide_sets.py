@@ -10,7 +10,7 @@ import numpy as np
 from ppdre.interface import Floats, Integers
 
 from .base import DataUnavailable
-from .catalogue import SHIPPED_FOLDER, data_folder
+from .catalogue import SHIPPED_FOLDER, data_folder, how_to_restore
 
 
 @dataclass(frozen=True)
@@ -65,12 +65,7 @@ def load_wide(name: str) -> tuple[Floats, Integers]:
         If the set's file is missing, damaged or made otherwise.
     """
     known, path = WIDE_SETS[name], wide_path(name)
-    remedy = (
-        "Reinstall ppdre."
-        if known.shipped
-        else f"Run `make data` (scripts/make_wide_sets.py {name}), or set PPDRE_DATA to a folder "
-        "that has it."
-    )
+    remedy = how_to_restore(known.shipped, f"scripts/make_wide_sets.py {name}")
     if not path.is_file():
         raise DataUnavailable(f"{path} is missing. {remedy}")
     try:
