@@ -31,14 +31,14 @@ def conditional_scores(t: Tensor, gap: Tensor, noise: Tensor, bridge_variance: f
     return growth * (noise**2 - 1) + gap * noise / torch.sqrt(bridge_variance * t * (1 - t))
 
 
-def integrated(network: nn.Module, rows: Floats, n_nodes: int = 12) -> Floats:
-    """Return the log ratio: the time score's integral from 0 to 1, by Gauss and Legendre's rule."""
-    dtype = next(network.parameters()).dtype
+def integrated(network: nn.Module, rows: Floats, margin: float, n_nodes: int = 12) -> Floats:
+    """Return the time score's integral from `margin` to 1 − `margin`, by Gauss–Legendre."""
+    dtype, half = next(network.parameters()).dtype, 0.5 - margin
     points, total = torch.tensor(rows, dtype=dtype), np.zeros(len(rows))
     with torch.no_grad():
         for node, weight in zip(*np.polynomial.legendre.leggauss(n_nodes), strict=True):
-            t = torch.full((len(rows), 1), (node + 1) / 2, dtype=dtype)
-            total += weight / 2 * network(_inputs(points, t)).sum(dim=1).numpy()
+            t = torch.full((len(rows), 1), 0.5 + half * node, dtype=dtype)
+            total += half * weight * network(_inputs(points, t)).sum(dim=1).numpy()
     return total
 
 

@@ -18,12 +18,11 @@ from ppdre.interface import (
     try_settings,
 )
 
-from ._baseline import Baseline, draw_seed, stop_early
+from ._baseline import Baseline, draw_seed
 from ._time_network import ROUND_STEPS, Setting, integrated, train
 from ._torch import torch_threads
 
 CHECK_STEPS = 200
-PATIENCE_CHECKS = 6  # the loss can stay flat for a thousand steps before it falls
 
 
 class TimeScoreRatio(Baseline):
@@ -32,13 +31,16 @@ class TimeScoreRatio(Baseline):
     The path is a Brownian bridge between a row of each sample. Given those two rows, the time
     score is known in closed form. A network regresses each column's term of it on x and t, which
     is the vectorised form of conditional time score matching. The log loss on one held-out fold
-    picks the bridge's variance and the number of steps.
+    picks the bridge's variance, the number of steps and the margin.
 
     Parameters
     ----------
     bridge_variance : float or sequence of float
         The grid of v, where the bridge has variance v t (1 − t). At 2, standardised columns keep
         their variance along the path.
+    time_margin : float or sequence of float
+        The grid of ε, below 0.5, where the integral runs from ε to 1 − ε. On discrete or collinear
+        columns the score is unbounded at both ends, and its errors there swamp the ratio.
     width : int
         Units in each of the three hidden layers.
     learning_rate : float
@@ -46,8 +48,8 @@ class TimeScoreRatio(Baseline):
     batch_size : int
         Pairs of rows drawn for a step.
     max_steps : int
-        The most steps to try, in whole rounds of 200. Training ends once 1200 steps fail to lower
-        the held-out loss.
+        The steps to train for, in whole rounds of 200, of which the best round is kept. The search
+        never stops early, since the loss can stay flat for 3000 steps before it falls.
     cv, standardize, n_jobs, verbose, random_state
         As in `RatioEstimator`. The workers share out the variances.
 
@@ -60,7 +62,8 @@ class TimeScoreRatio(Baseline):
     def __init__(
         self,
         *,
-        bridge_variance: Grid = (0.5, 2.0),
+        bridge_variance: Grid = (0.5, 2.0, 8.0),
+        time_margin: Grid = (1e-5, 0.1, 0.2, 0.3),
         width: int = 128,
         learning_rate: float = 0.002,
         batch_size: int = 256,
@@ -79,6 +82,7 @@ class TimeScoreRatio(Baseline):
             random_state=random_state,
         )
         self.bridge_variance = bridge_variance
+        self.time_margin = time_margin
         self.width = width
         self.learning_rate = learning_rate
         self.batch_size = batch_size
@@ -87,6 +91,8 @@ class TimeScoreRatio(Baseline):
     def _check_params(self) -> None:
         super()._check_params()
         positive_grid("bridge_variance", self.bridge_variance)
+        if max(positive_grid("time_margin", self.time_margin)) >= 0.5:
+            raise ValueError(f"time_margin must be below 0.5; got {self.time_margin!r}.")
         check_integer("width", self.width, 1)
         check_positive("learning_rate", self.learning_rate)
         check_integer("batch_size", self.batch_size, 1)
@@ -94,31 +100,41 @@ class TimeScoreRatio(Baseline):
 
     def _tune(self, samples: SamplePair, rng: np.random.Generator) -> dict[str, Any]:
         variances = positive_grid("bridge_variance", self.bridge_variance)
+        margins = positive_grid("time_margin", self.time_margin)
         shared = self.width, self.learning_rate, self.batch_size, draw_seed(rng)
         settings = [Setting(variance, *shared) for variance in variances]
         max_checks = self.max_steps // CHECK_STEPS
-        trial = partial(_validate, fold=next(samples.folds(self.cv, rng)), max_checks=max_checks)
+        fold = next(samples.folds(self.cv, rng))
+        trial = partial(_validate, fold=fold, margins=margins, max_checks=max_checks)
         results = try_settings(trial, settings, n_jobs=self.n_jobs, verbose=self.verbose)
-        (_, n_checks), best = min(zip(results, settings, strict=True))
+        (_, n_checks, margin), best = min(zip(results, settings, strict=True))
         n_steps = n_checks * CHECK_STEPS
         with torch_threads(1):
             network = next(islice(train(samples, best), n_steps // ROUND_STEPS, None))
         # In double precision, a row's prediction does not depend on the size of its batch.
-        self._network = network.double()
-        chosen = {"bridge_variance": best.bridge_variance, "n_steps": n_steps}
+        self._network, self._margin = network.double(), margin
+        chosen = {
+            "bridge_variance": best.bridge_variance,
+            "time_margin": margin,
+            "n_steps": n_steps,
+        }
         ends = (0, max_checks * CHECK_STEPS)
-        return self._chosen(chosen, bridge_variance=variances, n_steps=ends)
+        return self._chosen(chosen, bridge_variance=variances, time_margin=margins, n_steps=ends)
 
     def _predict_log(self, rows: Floats) -> Floats:
         with torch_threads(1):
-            return integrated(self._network, rows)
+            return integrated(self._network, rows, self._margin)
 
 
 def _validate(
-    setting: Setting, fold: tuple[SamplePair, SamplePair], max_checks: int
-) -> tuple[float, int]:
+    setting: Setting, fold: tuple[SamplePair, SamplePair], margins: list[float], max_checks: int
+) -> tuple[float, int, float]:
+    """Return the lowest held-out loss, with the check and the margin that gave it."""
     training, held_out = fold
     with torch_threads(1):
         networks = islice(train(training, setting), 0, None, CHECK_STEPS // ROUND_STEPS)
-        losses = (logistic_loss(*(integrated(each, s.rows) for s in held_out)) for each in networks)
-        return stop_early(losses, max_checks, PATIENCE_CHECKS)
+        return min(
+            (logistic_loss(*(integrated(network, s.rows, margin) for s in held_out)), check, margin)
+            for check, network in enumerate(islice(networks, max_checks + 1))
+            for margin in margins
+        )

@@ -1,6 +1,6 @@
 id: time_score
 label: Time score
-revision: 1
+revision: 2
 estimator:
   _target_: ppdre.baselines.TimeScoreRatio
 profiles:
@@ -16,4 +16,6 @@ profiles:
     max_steps: 1600
   wide:
     standardize: false
+    bridge_variance: [2.0, 8.0]
+    width: 256
     max_steps: 3000

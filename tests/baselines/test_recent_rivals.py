@@ -11,7 +11,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 from ppdre.baselines import BoostedReweighter, KernelClassifier, TimeScoreRatio
 from ppdre.baselines._time_network import conditional_scores
-from ppdre.experiments.tasks import Reference, TwoFactors
+from ppdre.experiments.tasks import RealTable, Reference, TwoFactors
 
 
 @pytest.mark.parametrize(
@@ -38,6 +38,24 @@ def test_two_values_get_the_ratio_of_their_shares(model):
     numerator, denominator = np.repeat([0, 1], [300, 100]), np.repeat([0, 1], [200, 600])
     ratios = model.set_params(random_state=0).fit(numerator, denominator).predict([0, 1])
     np.testing.assert_allclose(ratios, [3, 1 / 3], rtol=0.1)
+
+
+@pytest.mark.parametrize("margin", [1e-5, 0.3])
+def test_a_margin_gives_the_ratio_between_the_bridges_laws_at_its_ends(margin):
+    # From N(-1/2, 1) to N(1/2, 1), the bridge's law is N(t - 1/2, 1).
+    samples = np.random.default_rng(0).normal([[0.5], [-0.5]], size=(2, 10_000))
+    model = TimeScoreRatio(bridge_variance=2, time_margin=margin, width=32, max_steps=800)
+    model.set_params(standardize=False, random_state=0).fit(*samples)
+    x = np.linspace(-1.5, 1.5, 7)
+    np.testing.assert_allclose(model.predict_log(x), (1 - 2 * margin) * x, atol=0.2)
+
+
+def test_the_time_score_leaves_off_the_ends_on_collinear_columns():
+    task = RealTable(table="abalone", shift="linear", n_rows=1500, n_evaluation=1000)
+    model = TimeScoreRatio(bridge_variance=2, max_steps=400)
+    tuned = task.run(model, 0).metrics["rmsle"]
+    whole = task.run(model.set_params(time_margin=1e-5), 0).metrics["rmsle"]
+    assert tuned < 0.8 * whole
 
 
 @given(st.floats(0.05, 0.95), st.floats(-3, 3), st.floats(-3, 3), st.floats(0.2, 3))
@@ -74,6 +92,7 @@ def test_the_kernel_classifier_is_logistic_regression_on_the_kernels_features(pe
         (KernelClassifier(max_rows=30), "raise max_rows"),
         (BoostedReweighter(max_trees=5), "max_trees must"),
         (TimeScoreRatio(bridge_variance=[]), "bridge_variance must"),
+        (TimeScoreRatio(time_margin=[0.1, 0.5]), "time_margin must be below"),
     ],
 )
 def test_bad_arguments_are_named(model, named):
