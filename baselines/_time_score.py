@@ -112,7 +112,7 @@ class TimeScoreRatio(Baseline):
         with torch_threads(1):
             network = next(islice(train(samples, best), n_steps // ROUND_STEPS, None))
         # In double precision, a row's prediction does not depend on the size of its batch.
-        self._network, self._margin = network.double(), margin
+        self._network = network.double()
         chosen = {
             "bridge_variance": best.bridge_variance,
             "time_margin": margin,
@@ -123,7 +123,7 @@ class TimeScoreRatio(Baseline):
 
     def _predict_log(self, rows: Floats) -> Floats:
         with torch_threads(1):
-            return integrated(self._network, rows, self._margin)
+            return integrated(self._network, rows, self.best_params_["time_margin"])
 
 
 def _validate(
@@ -131,10 +131,11 @@ def _validate(
 ) -> tuple[float, int, float]:
     """Return the lowest held-out loss, with the check and the margin that gave it."""
     training, held_out = fold
+    rounds = CHECK_STEPS // ROUND_STEPS
     with torch_threads(1):
-        networks = islice(train(training, setting), 0, None, CHECK_STEPS // ROUND_STEPS)
+        networks = islice(train(training, setting), 0, max_checks * rounds + 1, rounds)
         return min(
             (logistic_loss(*(integrated(network, s.rows, margin) for s in held_out)), check, margin)
-            for check, network in enumerate(islice(networks, max_checks + 1))
+            for check, network in enumerate(networks)
             for margin in margins
         )
