@@ -1,10 +1,13 @@
 """Conditional time score matching."""
 
+from copy import deepcopy
 from functools import partial
-from itertools import islice
-from typing import Any
+from itertools import islice, starmap
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 import numpy as np
+from torch import nn
 
 from ppdre.interface import (
     Floats,
@@ -31,7 +34,8 @@ class TimeScoreRatio(Baseline):
     The path is a Brownian bridge between a row of each sample. Given those two rows, the time
     score is known in closed form. A network regresses each column's term of it on x and t, which
     is the vectorised form of conditional time score matching. The log loss on one held-out fold
-    picks the bridge's variance, the number of steps and the margin.
+    picks the bridge's variance, the number of steps and the margin. The network that it picked
+    is kept, since another one, trained alike on all rows, can be worse than no weights.
 
     Parameters
     ----------
@@ -107,16 +111,13 @@ class TimeScoreRatio(Baseline):
         fold = next(samples.folds(self.cv, rng))
         trial = partial(_validate, fold=fold, margins=margins, max_checks=max_checks)
         results = try_settings(trial, settings, n_jobs=self.n_jobs, verbose=self.verbose)
-        (_, n_checks, margin), best = min(zip(results, settings, strict=True))
-        n_steps = n_checks * CHECK_STEPS
-        with torch_threads(1):
-            network = next(islice(train(samples, best), n_steps // ROUND_STEPS, None))
+        best = min(results, key=attrgetter("loss"))
         # In double precision, a row's prediction does not depend on the size of its batch.
-        self._network = network.double()
+        self._network = best.network.double()
         chosen = {
             "bridge_variance": best.bridge_variance,
-            "time_margin": margin,
-            "n_steps": n_steps,
+            "time_margin": best.margin,
+            "n_steps": best.n_steps,
         }
         ends = (0, max_checks * CHECK_STEPS)
         return self._chosen(chosen, bridge_variance=variances, time_margin=margins, n_steps=ends)
@@ -126,16 +127,29 @@ class TimeScoreRatio(Baseline):
             return integrated(self._network, rows, self.best_params_["time_margin"])
 
 
+class _Checked(NamedTuple):
+    loss: float
+    bridge_variance: float
+    margin: float
+    n_steps: int
+    network: nn.Module
+
+
 def _validate(
     setting: Setting, fold: tuple[SamplePair, SamplePair], margins: list[float], max_checks: int
-) -> tuple[float, int, float]:
-    """Return the lowest held-out loss, with the check and the margin that gave it."""
+) -> _Checked:
+    """Return the network and the margin with the lowest held-out loss."""
     training, held_out = fold
     rounds = CHECK_STEPS // ROUND_STEPS
-    with torch_threads(1):
-        networks = islice(train(training, setting), 0, max_checks * rounds + 1, rounds)
-        return min(
-            (logistic_loss(*(integrated(network, s.rows, margin) for s in held_out)), check, margin)
-            for check, network in enumerate(networks)
+
+    def checked(check: int, network: nn.Module) -> _Checked:
+        loss, margin = min(
+            (logistic_loss(*(integrated(network, s.rows, margin) for s in held_out)), margin)
             for margin in margins
         )
+        n_steps = check * CHECK_STEPS
+        return _Checked(loss, setting.bridge_variance, margin, n_steps, deepcopy(network))
+
+    with torch_threads(1):
+        networks = islice(train(training, setting), 0, max_checks * rounds + 1, rounds)
+        return min(starmap(checked, enumerate(networks)), key=attrgetter("loss"))

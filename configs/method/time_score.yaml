@@ -1,6 +1,6 @@
 id: time_score
 label: Time score
-revision: 2
+revision: 3
 estimator:
   _target_: ppdre.baselines.TimeScoreRatio
 profiles:
