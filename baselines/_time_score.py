@@ -35,7 +35,7 @@ class TimeScoreRatio(Baseline):
     score is known in closed form. A network regresses each column's term of it on x and t, which
     is the vectorised form of conditional time score matching. The log loss on one held-out fold
     picks the bridge's variance, the number of steps and the margin. The network that it picked
-    is kept, since another one, trained alike on all rows, can be worse than no weights.
+    is kept, since training is noisy, and another one on all rows would go unchecked.
 
     Parameters
     ----------
