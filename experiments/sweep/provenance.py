@@ -80,5 +80,8 @@ def commit() -> str | None:
 def _processor() -> str:
     info = Path("/proc/cpuinfo")
     text = info.read_text(encoding="utf-8") if info.exists() else ""
-    model = re.search(r"^model name\s*: (.*)", text, re.MULTILINE)
-    return model[1] if model else platform.processor() or platform.machine()
+    # A virtual machine gives one name to several generations, which round differently.
+    model = re.search(r"^cpu family\s*: (.*)\nmodel\s*: (.*)\nmodel name\s*: (.*)", text, re.M)
+    if model is None:
+        return platform.processor() or platform.machine()
+    return f"{model[3]} (family {model[1]}, model {model[2]})"
