@@ -1,6 +1,7 @@
 # The errors, coverage, level and power of the library's functions. They rank no methods.
 tasks:
   - study_errors
+  - study_dose_form
   - study_acic
   - study_confounding
   - study_coverage_small

@@ -14,6 +14,7 @@ tasks:
   wide_natural: {preset: wide}
   wide_planted: {preset: wide}
   study_errors: {seeds: 10}
+  study_dose_form: {seeds: 40}
   study_acic: {seeds: 10}
   study_confounding: {seeds: 10}
   study_coverage_small: {seeds: 520}

@@ -47,6 +47,7 @@ tasks:
   wide_planted: *wide
   # The studies take 25 minutes of CPU time in all.
   study_errors: {seeds: 4}
+  study_dose_form: {seeds: 40}
   study_acic: {seeds: 10}
   study_confounding: {seeds: 3}
   study_coverage_small: {seeds: 26}

@@ -12,7 +12,7 @@ as its size could be noise. A curve is held as its *heights* at the nodes of a `
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from scipy.linalg import block_diag, eigh
@@ -135,6 +135,8 @@ class RowCurves:
     shifts: Floats
     shapes: _Shapes | None = None
     ridge: RidgeRegression | None = None
+    # This is the form of the truth in the benchmark's table 1, so a study measures it turned off.
+    may_scale: ClassVar[bool] = True
 
     @classmethod
     def fit(
@@ -156,12 +158,13 @@ class RowCurves:
         blocks = np.where(np.arange(1, n_shapes) < shapes.n_plain, FLAT, Block.DOSE_CURVE)
         # The covariates may change the line, the jumps and the first few bends. They may also
         # scale the whole curve, as a row that responds strongly to one dose often does so to all.
-        rough = covariates.fit_linear(outcomes, folds, TreatmentTerms.additive(of_dose, blocks))
-        whole = rough.coefficients[1:n_shapes]
-        n_modified = shapes.n_plain - 1 + N_MODIFIED_BENDS
-        unit = whole / ((of_dose @ whole).std() or 1)
-        mixes = np.column_stack([np.eye(n_shapes - 1)[:, :n_modified], unit])
-        families = np.append(np.zeros(mixes.shape[1] - 1, int), 1)
+        mixes = np.eye(n_shapes - 1)[:, : shapes.n_plain - 1 + N_MODIFIED_BENDS]
+        families = np.zeros(mixes.shape[1], int)
+        if cls.may_scale:
+            rough = covariates.fit_linear(outcomes, folds, TreatmentTerms.additive(of_dose, blocks))
+            whole = rough.coefficients[1:n_shapes]
+            mixes = np.column_stack([mixes, whole / ((of_dose @ whole).std() or 1)])
+            families = np.append(families, 1)
         terms = TreatmentTerms(of_dose, blocks, of_dose @ mixes, families)
         fit = OutcomeRegression.fit(covariates, outcomes, folds, terms)
         ridge, residuals = fit.ridge, outcomes - fit.ridge.predict_held_out()

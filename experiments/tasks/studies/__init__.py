@@ -8,6 +8,7 @@ from .adapted import Adapted
 from .confounding import ACIC, Confounding
 from .coverage import Coverage
 from .divergences import Divergence
+from .dose_form import DoseForm
 from .drift import Cause, FalseAlarm
 from .errors import Errors
 from .posteriors import Posteriors
@@ -21,6 +22,7 @@ __all__ = [
     "Confounding",
     "Coverage",
     "Divergence",
+    "DoseForm",
     "Errors",
     "FalseAlarm",
     "NarrowShift",

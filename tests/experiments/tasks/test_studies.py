@@ -9,9 +9,9 @@ from ppdre import LogisticPPDRE
 from ppdre.experiments.sweep.config import Options, select
 from ppdre.experiments.sweep.plan import expand
 from ppdre.experiments.sweep.revisions import shipped
-from ppdre.experiments.tasks import Reference
+from ppdre.experiments.tasks import DoseResponse, Reference
 from ppdre.experiments.tasks.ablation import AblatedPPDRE, PlantedShift
-from ppdre.experiments.tasks.studies import ACIC, Coverage, Divergence, confounding
+from ppdre.experiments.tasks.studies import ACIC, Coverage, Divergence, DoseForm, confounding
 from ppdre.experiments.tasks.studies.populations import EFFECT, PROBLEMS
 from ppdre.experiments.tasks.studies.two_sample import mmd_pvalue
 
@@ -31,6 +31,12 @@ def test_every_study_but_two_has_smoke_cells_without_data_and_on_one_row(monkeyp
     expected = {(task, "ppdre_answer") for task in studies - {*absent, "study_rules"}}
     assert {(c.blank.task, c.blank.method) for c in cells} == expected | {("study_rules", "oracle")}
     assert {cell.task for cell in unavailable} == absent
+
+
+def test_the_form_is_turned_off_for_one_of_two_fits_to_table_1s_sample():
+    figures = DoseForm(n_rows=100).run(Reference.ANSWER, seed=0).metrics
+    own = DoseResponse(n_rows=100, quantiles=()).run(Reference.ANSWER, seed=0).metrics["ase"]
+    assert figures["ase"] == own != figures["ase_without_the_form"]
 
 
 def test_the_seeds_take_the_populations_in_turn():
