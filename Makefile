@@ -17,6 +17,8 @@ TORCH ?=
 BIN := .venv/bin
 TORCH_INDEX := https://download.pytorch.org/whl/$(TORCH)
 PUBLISHED := results/published
+# The run at the paper's size is published inside the standard one.
+PUBLISHED_RUN = $(PUBLISHED)$(if $(filter paper,$(PROFILE)),/paper)
 EXPERIMENTS := tables table1 table2 table3 table4 figures extended studies
 
 .PHONY: install test docs smoke sweep $(EXPERIMENTS) data status publish check-published
@@ -102,15 +104,16 @@ status: install
 
 publish: PROFILE = standard
 publish: install
-	$(BIN)/ppdre-report "$(RESULTS)/$(PROFILE)" --publish $(PUBLISHED) \
+	$(BIN)/ppdre-report "$(RESULTS)/$(PROFILE)" --publish $(PUBLISHED_RUN) \
 		$(if $(filter yes,$(REPLACE)),--replace)
+	$(if $(filter paper,$(PROFILE)),$(BIN)/ppdre-report $(PUBLISHED))
 
 check-published: install
-	$(BIN)/ppdre-report --check $(PUBLISHED)
+	$(BIN)/ppdre-report --check $(PUBLISHED_RUN)
 
 check-revisions: install
 	$(BIN)/python -m ppdre.experiments.check_revisions $(if $(JOBS),--jobs $(JOBS)) $(ARGS)
 
 verify: install
-	$(BIN)/python -m ppdre.experiments.verify $(PUBLISHED) --minutes $(MINUTES) \
+	$(BIN)/python -m ppdre.experiments.verify $(PUBLISHED_RUN) --minutes $(MINUTES) \
 		$(if $(JOBS),--jobs $(JOBS)) $(ARGS)

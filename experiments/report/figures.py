@@ -1,8 +1,8 @@
 """The figures of a report. Each method looks the same in all of them."""
 
 import textwrap
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
 from io import BytesIO
 from itertools import cycle
 from statistics import fmean
@@ -19,7 +19,7 @@ from scipy import stats
 
 from ..sweep.records import Record
 from .claims import seed_slopes
-from .layout import UNWEIGHTED, in_table_order
+from .layout import APART, HEADLINE, METHOD_ORDER, NO_TREES, UNWEIGHTED, grouped, in_table_order
 from .leaderboard import Board
 from .results import Results
 from .statistics import MIN_EFFECT, typical_effect
@@ -80,6 +80,7 @@ _SPARE_MARKERS = "osD^vph"
 LEGEND_INCHES = 1.9
 
 PANELS_PER_ROW = 5
+MAX_METHODS = 10  # in one figure, since more lines cannot be told apart
 
 LABELS_INCHES, RANK_INCHES, ROW_INCHES = 4.0, 0.26, 0.2
 BAR_STEP = 0.45  # in rows
@@ -112,12 +113,13 @@ class Look:
 
 @dataclass(frozen=True)
 class Palette:
-    """The look of every method in a report, in the order of the legends."""
+    """The look of every method in a report, in the order of the legends, and which are drawn."""
 
     looks: dict[str, Look]
+    named: Collection[str] = ()
 
     @classmethod
-    def of(cls, records: Sequence[Record]) -> Self:
+    def of(cls, records: Sequence[Record], named: Collection[str] = ()) -> Self:
         labels = {
             record.method: textwrap.fill(record.method_label or record.method, 24, max_lines=2)
             for record in records
@@ -126,7 +128,25 @@ class Palette:
         others = sorted(labels.keys() - looks.keys())
         for method, colour, marker in zip(others, cycle(_SPARE_COLOURS), cycle(_SPARE_MARKERS)):
             looks[method] = Look(labels[method], colour, marker, "-.", hollow=True)
-        return cls({method: looks[method] for method in in_table_order(looks)})
+        return cls({method: looks[method] for method in in_table_order(looks)}, named)
+
+    def drawn(self, best_first: Sequence[str]) -> list[str]:
+        """Return the paper's eight, ours and the user's, and as many others as have room.
+
+        The best of those others is always drawn, or a figure would flatter us.
+        """
+        others = [m for m in best_first if m in METHOD_ORDER and m not in {*HEADLINE, *self.named}]
+        others.sort(key=lambda method: method == NO_TREES)
+        n_kept = sum(method not in (*others, *APART) for method in best_first)
+        left_out = others[max(MAX_METHODS - n_kept, 1) :]
+        return [method for method in best_first if method not in left_out]
+
+    def drawn_records(self, records: Sequence[Record], metric: str = "rmsle") -> list[Record]:
+        """Return the records of the methods that are drawn, judged by their mean `metric`."""
+        groups = grouped(records, lambda record: record.method)
+        means = {m: fmean(r.metrics.get(metric, np.inf) for r in own) for m, own in groups.items()}
+        drawn = self.drawn(sorted(means, key=means.__getitem__))
+        return [record for record in records if record.method in drawn]
 
     def by_method(self, records: Sequence[Record]) -> list[tuple[Look, list[Record]]]:
         """Return each method that has any of `records`, with its own."""
@@ -175,7 +195,7 @@ def log_axes(ax: Axes, x_ticks: Sequence[float] | None = None) -> None:
 
 
 def error_against_dimension(records: Sequence[Record], palette: Palette) -> Figure | None:
-    shown = _plottable(records, "stabilized_weights", {"d"})
+    shown = palette.drawn_records(_plottable(records, "stabilized_weights", {"d"}))
     if not shown:
         return None
     figure, (ax,) = panels(1, 1, (6.0, 3.8), LEGEND_INCHES)
@@ -190,6 +210,7 @@ def error_against_dimension(records: Sequence[Record], palette: Palette) -> Figu
 
 def error_against_time(records: Sequence[Record], palette: Palette) -> Figure | None:
     timed = [r for r in _plottable(records, "runtime", {"d"}) if r.metrics.get("fit_seconds")]
+    timed = palette.drawn_records(timed)
     dimensions = _values(timed, "d")
     if not dimensions:
         return None
@@ -202,7 +223,7 @@ def error_against_time(records: Sequence[Record], palette: Palette) -> Figure | 
         ax.set_title(f"d = {d}")
     for ax in axes:
         log_axes(ax)
-    figure.suptitle("Stabilized weights: mean error and time (lower left is better)")
+    figure.suptitle("Gaussian stabilized weights: mean error and time (lower left is better)")
     figure.supxlabel("seconds to tune and fit")
     figure.supylabel("RMSLE")
     palette.add_legend(figure, timed, joined=False)
@@ -212,7 +233,7 @@ def error_against_time(records: Sequence[Record], palette: Palette) -> Figure | 
 def wide_error_against_time(records: Sequence[Record], palette: Palette) -> Figure | None:
     """One natural and one planted shift on the embeddings that ship, which every method runs."""
     shown = [
-        (own, metric, title, label)
+        (palette.drawn_records(own, metric), metric, title, label)
         for task, parameters, metric, title, label in [
             ("wide_natural", {}, "log_loss", "Odd against even intents", "held-out log loss"),
             ("wide_planted", {"shift": "line"}, "rmsle", "Selected along one direction", "RMSLE"),
@@ -229,7 +250,7 @@ def wide_error_against_time(records: Sequence[Record], palette: Palette) -> Figu
             x, y = (fmean(r.metrics[n] for r in runs) for n in ("fit_cpu_seconds", metric))
             if not x:
                 ax.axhline(y, color=look.colour, linestyle=look.line)
-                ax.text(0.01, y, look.label, transform=ax.get_yaxis_transform(), va="bottom")
+                ax.text(0.2, y, look.label, transform=ax.get_yaxis_transform(), va="bottom")
                 continue
             ax.plot(x, min(y, ceiling), markersize=8, **look.keywords(joined=False))
             if y > ceiling:
@@ -251,7 +272,7 @@ def _on_banking(
 
 
 def convergence(records: Sequence[Record], palette: Palette) -> Figure | None:
-    shown = _plottable(records, "convergence", {"d", "n_rows"})
+    shown = palette.drawn_records(_plottable(records, "convergence", {"d", "n_rows"}))
     dimensions = _values(shown, "d")
     if not dimensions:
         return None
@@ -313,7 +334,7 @@ def heat_maps(records: Sequence[Record], palette: Palette) -> Figure | None:
     """The log ratio of the scale task at d = 2, from the lowest seed."""
     mapped = _first_setting([r for r in records if r.task == "scale" and "map" in r.curves])
     seed = min((r.seed for r in mapped), default=None)
-    mapped = [r for r in mapped if r.seed == seed and r.method != "unweighted"]
+    mapped = palette.drawn_records([r for r in mapped if r.seed == seed and r.method != UNWEIGHTED])
     if not mapped:
         return None
     shown = [(look.label, own[0]) for look, own in palette.by_method(mapped)]
@@ -353,7 +374,7 @@ def _dose_curves(
     records: Sequence[Record], palette: Palette, task: str, names: list[str], title: str
 ) -> Figure | None:
     fitted = [r for r in records if r.task == task and r.curves.keys() >= set(names)]
-    methods = palette.by_method(_first_setting(fitted))
+    methods = palette.by_method(palette.drawn_records(_first_setting(fitted), "ase"))
     if not methods:
         return None
     figure, axes = panels(len(methods), PANELS_PER_ROW, (2.2, 2.1), sharex=True, sharey=True)
@@ -379,13 +400,18 @@ def _first_setting(records: list[Record]) -> list[Record]:
 def critical_difference(boards: Sequence[Board], palette: Palette) -> Figure | None:
     if not boards:
         return None
+    sizes = [len(board.ranks) for board in boards]
+    boards = [
+        replace(board, ranks={m: board.ranks[m] for m in palette.drawn(list(board.ranks))})
+        for board in boards
+    ]
     heights = [_label_rows(board, palette)[1] for board in boards]
-    width = LABELS_INCHES + RANK_INCHES * max(12, *(len(board.ranks) for board in boards))
+    width = LABELS_INCHES + RANK_INCHES * max(12, *sizes)
     figure = Figure((width, ROW_INCHES * sum(heights) + 0.6 * len(boards) + 0.5))
     figure.set_layout_engine("constrained")
     axes = figure.subplots(len(boards), squeeze=False, height_ratios=heights)[:, 0]
-    for ax, board in zip(axes, boards, strict=True):
-        _draw(ax, board, palette)
+    for ax, board, size in zip(axes, boards, sizes, strict=True):
+        _draw(ax, board, size, palette)
     figure.supxlabel(CAPTION, fontsize=8)
     return figure
 
@@ -398,13 +424,15 @@ def _label_rows(board: Board, palette: Palette) -> tuple[list[float], float]:
     return rows, rows[-1] + step
 
 
-def _draw(ax: Axes, board: Board, palette: Palette) -> None:
+def _draw(ax: Axes, board: Board, last: int, palette: Palette) -> None:
+    """The board has the methods that are drawn, with their ranks among all `last`."""
     rows, depth = _label_rows(board, palette)
-    last = len(board.ranks)
     pad = 0.03 * last
     for place, (method, rank) in enumerate(board.ranks.items()):
         look, left = palette.looks[method], place < len(rows)
-        row, edge = (rows[place], 1 - pad) if left else (rows[last - 1 - place], last + pad)
+        row, edge = (
+            (rows[place], 1 - pad) if left else (rows[len(board.ranks) - 1 - place], last + pad)
+        )
         ax.plot([rank, rank, edge], [0, row, row], color=look.colour, linewidth=1)
         ax.plot(edge, row, clip_on=False, **look.keywords(joined=False))
         ax.annotate(
@@ -419,7 +447,9 @@ def _draw(ax: Axes, board: Board, palette: Palette) -> None:
         ends = [board.ranks[group[0]], board.ranks[group[-1]]]
         ax.plot(ends, [0.7 + BAR_STEP * level] * 2, color="black", linewidth=2.5, zorder=3)
     n_tasks = len(board.tasks)
-    title = f"{board.name}: mean rank on {n_tasks} task{'s' * (n_tasks > 1)} (1 is best)"
+    title = (
+        f"{board.name}: mean rank among {last}, on {n_tasks} task{'s' * (n_tasks > 1)} (1 is best)"
+    )
     ax.set(xlim=(1 - pad, last + pad), ylim=(depth, 0), yticks=[], title=title)
     ax.set_xticks(range(1, last + 1))
     ax.xaxis.tick_top()
@@ -439,13 +469,15 @@ FIGURES: dict[str, Callable[[Sequence[Record], Palette], Figure | None]] = {
 }
 
 
-def draw_figures(records: Sequence[Record], boards: Sequence[Board] = ()) -> dict[str, bytes]:
+def draw_figures(
+    records: Sequence[Record], boards: Sequence[Board] = (), named: Collection[str] = ()
+) -> dict[str, bytes]:
     """Return, by name, a PNG image of each figure that has records.
 
     The same records give the same bytes, whatever their order and the user's matplotlibrc.
     """
     ordered = sorted(records, key=lambda record: record.cell)
-    palette, done = Palette.of(ordered), [record for record in ordered if record.ok]
+    palette, done = Palette.of(ordered, named), [record for record in ordered if record.ok]
     with matplotlib.style.context(["default", RC]):
         figures = {CRITICAL_DIFFERENCE: critical_difference(boards, palette)}
         figures |= {name: draw(done, palette) for name, draw in FIGURES.items()}

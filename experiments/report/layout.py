@@ -35,6 +35,8 @@ REWARDING = ("confounded_dose", "target_mean", "misspecified_shift")
 RECOVERY = ("scale", "stabilized_weights")
 EXTENDED = ("hidden_ridges", "mean_shift", "no_shift")
 INFORMATION = ("information", "transformed_information")
+# In these both samples are normal, so two fitted normals are the correct model.
+GAUSSIAN = (*RECOVERY, "information", "mean_shift", "chasms")
 _OTHERS = (*INFORMATION, "real_tables", "convergence", "chasms", "shapes", "wide_planted")
 _UNKNOWN = "The true ratio is unknown. Unweighted scores log 2 = 0.693."
 _WIDE = "Slow methods have smaller grids here, and sit out the widest sets."
@@ -188,12 +190,15 @@ ANSWER = "ppdre_answer"
 APART = (*REFERENCE_METHODS, ANSWER)  # rows that do not compete
 EIGHT = METHOD_SETS["paper"]
 BASELINES = tuple(method for method in EIGHT if method != "ppdre")
-RESCALED = "ppdre_rescaled"
+OURS, NO_TREES = "logistic_ppdre", "logistic_ppdre_no_trees"
+RESCALED, BALANCED, PLUG_IN = "ppdre_rescaled", "balanced_weights", "gaussian"
+# The methods that every figure and the brief table show. The other shipped ones are in the rest.
+HEADLINE = (*EIGHT, RESCALED, OURS, BALANCED)
 METHOD_ORDER = (
     "ppdre",
     RESCALED,
-    "logistic_ppdre",
-    "logistic_ppdre_no_trees",
+    OURS,
+    NO_TREES,
     "ulsif",
     "rulsif",
     "kliep",
@@ -210,10 +215,10 @@ METHOD_ORDER = (
     "boosted_reweighter",
     "knn",
     "linear_logistic",
-    "gaussian",
+    PLUG_IN,
     "kmm",
     "entropy_balancing",
-    "balanced_weights",
+    BALANCED,
 )
 
 

@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from .layout import APART, UNWEIGHTED, WEIGHT_METRICS, in_table_order, leading_metrics
+from .layout import APART, GAUSSIAN, UNWEIGHTED, WEIGHT_METRICS, in_table_order, leading_metrics
 from .results import Case, Results
 from .statistics import MARGIN, Effect, Outcome, compare
 
@@ -30,6 +30,7 @@ class Board:
     upsets: dict[str, str]  # each task without which the first would not be first, and who would
     left_out: list[str]  # the tasks of this kind that cannot judge a ratio
     ranks_with_left_out: dict[str, float]
+    ranks_not_gaussian: dict[str, float]  # empty unless there are tasks of both kinds
 
     @property
     def cases(self) -> list[Case]:
@@ -113,7 +114,9 @@ def _board(
             upsets[task] = next(iter(rest))
     effects = {pair: results.pooled(cases, *pair) for pair in combinations(ranks, 2)}
     omitted, with_omitted = [t for t in every if t not in tasks], _ranks(methods, [*lost.values()])
-    return Board(name, tasks, ranks, compare(effects), upsets, omitted, with_omitted)
+    not_gaussian = [lost[task] for task in tasks if task not in GAUSSIAN]
+    elsewhere = _ranks(methods, not_gaussian) if 0 < len(not_gaussian) < len(tasks) else {}
+    return Board(name, tasks, ranks, compare(effects), upsets, omitted, with_omitted, elsewhere)
 
 
 def _ranks(methods: list[str], by_task: Sequence[Shares]) -> dict[str, float]:

@@ -1,139 +1,100 @@
-"""The results page: the leaderboard, the verdicts, where we lose, and how the run was made."""
+"""The results page: what was found, the verdicts and the main tables, and then the evidence."""
 
-import math
-from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import replace
-from itertools import zip_longest
+from dataclasses import dataclass, field, replace
 
-import numpy as np
-import pandas as pd
-
+from ..sweep.published import PAPER
+from ..sweep.records import Record
 from ..sweep.revisions import count_stale
-from .claims import (
-    ASE_METRICS,
-    PAPER_CASES,
-    PLANNED_SEEDS,
-    Claim,
-    Part,
-    Verdict,
-    judge_accuracy,
-    judge_claims,
-    means_row,
-    planned_seeds,
-)
-from .figures import CRITICAL_DIFFERENCE
-from .layout import (
-    ANSWER,
-    APART,
-    EIGHT,
-    INFORMATION,
-    ORACLE,
-    ORACLE_ROOT,
-    RESCALED,
-    UNWEIGHTED,
-    WEIGHT_METRICS,
-    grouped,
-    in_table_order,
-    leading_metrics,
-)
-from .leaderboard import entrants
+from .claims import judge_claims
+from .details import detail_sections
+from .findings import findings
+from .leaderboard import Board
 from .notes import RECONSTRUCTION, profiles, unlike_runs
-from .render import escape_markdown, rows_to_markdown, to_markdown
-from .results import Case, Results
-from .sheets import LEADERBOARD, Sheet
-from .statistics import LEVEL, MIN_EFFECT, MIN_SEEDS, MIN_SEEDS_FOR_SIGNS, Effect, Outcome, compare
+from .render import escape_markdown, to_markdown
+from .results import Results
+from .sheets import BRIEF, LEADERBOARD, Sheet, build_sheets
 from .tables import Table
 from .validity import Validity
-from .wording import Row, format_number, format_ratio, listed
+from .verdicts import claimed_records, evidence_section, verdicts_section
 
-OTHER_EFFECTS = (0.0, 0.1)
-
-RULES = (
-    "The claims are the authors' own, about their method, which is `PPDRE` here. We have not seen "
-    "their experiments, so a claim that is not reproduced here may still hold on their data. The "
-    "rules are ours, and docs/statistics.md gives them in full. **They were written after an "
-    "earlier run had been seen, and the test was changed after the results of the standard profile "
-    "had been.** They were fixed before the run of the paper profile.",
-    "\n".join(
-        [
-            "- Methods are compared by the log of their errors, seed by seed. A ratio is the "
-            "median seed's, with its uncorrected 95% interval in brackets. For times, for several "
-            f"tasks together and for under {MIN_SEEDS_FOR_SIGNS} seeds it is a geometric mean.",
-            f"- A method *beats* another if a test at {LEVEL:.0%} shows the other's error to be at "
-            f"least {MIN_EFFECT:.0%} higher: the exact sign test for a median, and the paired "
-            "t-test for a mean. Each case is tested on its own, so a few findings may be chance.",
-            "- A case is *against* a statement if the test rules it out, and a *tie* if, besides, "
-            f"the interval lies within {MIN_EFFECT:.0%}. Both are decided, and neither counts for "
-            f"the statement. A case has *no evidence* with fewer than {MIN_SEEDS} seeds, or where "
-            "a method that it needs failed or was not run.",
-            f"- Ratio recovery and tables 1 to 3 make up {len(PAPER_CASES)} cases. One is *left "
-            "out* if even the true weights are not shown to beat Unweighted in it. "
-            '"Most cases" means more than half of the others.',
-            "- A statement is *reproduced* if enough cases are shown to be for it, and *not "
-            "reproduced under this protocol* if too many are shown to be otherwise for that to be "
-            "possible. Else it is *undecided*. Its p-value allows for the number of cases, so that "
-            f"a claim's verdict is wrong at most {LEVEL:.0%} of the time, and a bare majority of "
-            "findings may not be enough.",
-        ]
-    ),
-)
-TIMING = (
-    "**What was timed is this project's fast path for ppDRE, not the authors' code**, beside this "
-    "project's builds of the baselines. The verdicts on time say nothing of their implementation."
-)
-
-OURS = "logistic_ppdre"
-ORACLE_COLUMN = "The true weights' error is"
-BEATEN_COLUMN = "Shown to be lower"
+PAGE = "results.md"
 
 
-def results_page(
-    results: Results,
-    tables: Sequence[Table | Sheet] = (),
-    figures: Collection[str] = (),
-    claims: bool = True,
-    checks: Mapping[str, Validity] | None = None,
-) -> str:
-    """Return results.md, which links `tables` and the `figures` named."""
+@dataclass(frozen=True)
+class Page:
+    """What a page is made of. It links the `tables`, and the `figures` named.
+
+    `paper` is the run at the paper's size, if one is published inside this one. It then gives the
+    four tables and the verdicts, and its own page, which `is_inner`, leaves those to this one.
+    """
+
+    results: Results
+    boards: Sequence[Board] = ()
+    tables: Sequence[Table | Sheet] = ()
+    figures: Collection[str] = ()
+    checks: Mapping[str, Validity] = field(default_factory=dict)
+    studies: Sequence[Record] = ()
+    paper: Sequence[Record] = ()
+    is_excerpt: bool = False
+    is_inner: bool = False
+
+
+def results_page(page: Page) -> str:
+    results = page.results
+    largest = Results(page.paper) if page.paper else results
+    claimed = Results(claimed_records(results.records, page.paper))
+    claims = [] if page.is_excerpt or page.is_inner else judge_claims(claimed)
+    found = findings(results, largest, page.boards, page.checks, claims, page.studies)
     blocks = [
-        *(f"**{escape_markdown(warning)}**" for warning in unlike_runs(results.records)),
-        *_source(results),
-        *_leaderboard(tables, figures),
-        *_stale(results),
-        *(claims_section(results) if claims else ()),
-        *_logistic_losses(results),
-        *_answers(results),
-        *_validity(checks or {}),
-        *_true_weights(results),
-        *_coverage(results),
-        *_links(tables, [name for name in figures if name != CRITICAL_DIFFERENCE]),
+        "# Results",
+        *_warnings(results.records),
+        _source(page),
+        *["## What was found", "\n".join(f"- {finding}" for finding in found)] * bool(found),
+        RECONSTRUCTION,
+        *(verdicts_section(claimed, claims) if claims else ()),
+        *_inline(BRIEF, build_sheets(largest, ()) if page.paper else page.tables),
+        *_inline(LEADERBOARD, page.tables),
+        *_stale([*results.records, *page.paper]),
+        *_links(page.tables, page.figures),
+        *(evidence_section(claimed, claims) if claims else ()),
+        *detail_sections(results, page.checks),
     ]
     return "\n\n".join(blocks) + "\n"
 
 
-def _source(results: Results) -> Iterator[str]:
-    records = results.records
-    n_failed = sum(not record.ok for record in records)
-    yield "# Results"
-    source = [
-        f"Generated by `ppdre-report` from {len(records)} records, {n_failed} of them failed."
-    ]
-    yield " ".join([*source, *map(escape_markdown, profiles(records)), RECONSTRUCTION])
+def _warnings(records: list[Record]) -> Iterator[str]:
+    yield from (f"**{escape_markdown(warning)}**" for warning in unlike_runs(records))
     if {record.profile for record in records} & {"smoke", "quick"}:
         yield "**This profile has small samples and reduced grids, and cannot judge the claims.**"
 
 
-def _leaderboard(tables: Sequence[Table | Sheet], figures: Collection[str]) -> Iterator[str]:
+def _source(page: Page) -> str:
+    records = page.results.records
+    sentences = [f"`ppdre-report` wrote this page from {_counted(records)}."]
+    sentences += map(escape_markdown, profiles(records))
+    if page.paper:
+        sentences.append(
+            f"The four tables and the verdicts come from [the run at the paper's size]({PAPER}/"
+            f"{PAGE}), which has {_counted(page.paper)}."
+        )
+    if page.is_inner:
+        sentences.append(f"The verdicts and the other tasks are on [the main page](../{PAGE}).")
+    return " ".join(sentences)
+
+
+def _counted(records: Sequence[Record]) -> str:
+    return f"{len(records)} records, {sum(not record.ok for record in records)} of them failed"
+
+
+def _inline(name: str, tables: Sequence[Table | Sheet]) -> Iterator[str]:
     for table in tables:
-        if table.name == LEADERBOARD:
+        if table.name == name:
             yield to_markdown(replace(table, warnings=[])).strip()
-    if CRITICAL_DIFFERENCE in figures:
-        yield f"![Mean ranks, with bars that join the methods](figures/{CRITICAL_DIFFERENCE}.png)"
 
 
-def _stale(results: Results) -> Iterator[str]:
-    if counts := count_stale(results.records):
+def _stale(records: list[Record]) -> Iterator[str]:
+    if counts := count_stale(records):
         yield "## Stale results"
         yield (
             "These records are of an older revision, and today's code gives other numbers. This "
@@ -142,316 +103,13 @@ def _stale(results: Results) -> Iterator[str]:
         yield "\n".join(f"- The {part}: {count} records." for part, count in counts.items())
 
 
-def claims_section(results: Results) -> Iterator[str]:
-    claims = judge_claims(results)
-    summary: list[Row] = [
-        {"#": str(j + 1), "Claim": claim.statement, "Verdict": claim.verdict}
-        for j, claim in enumerate(claims)
-    ]
-    for effect in OTHER_EFFECTS:
-        for row, claim in zip(summary, judge_claims(results, math.log1p(effect)), strict=True):
-            row[f"At {effect:.0%}"] = claim.verdict
-    yield "## The authors' claims"
-    yield rows_to_markdown(summary)
-    yield (
-        f"The verdict is that at a minimum effect of {MIN_EFFECT:.0%}. The last two columns show "
-        "how much it depends on that choice."
-    )
-    yield from _seeds(results)
-    yield TIMING
-    yield from RULES
-    for index, (claim, variant) in enumerate(zip_longest(claims, _with_variant(results)), 1):
-        yield from _claim(index, claim, variant)
-
-
-def _with_variant(results: Results) -> list[Claim]:
-    """Judge the claims on accuracy again with the rescaled variant as ppDRE, if it was run."""
-    variant = [replace(r, method="ppdre") for r in results.records if r.method == RESCALED]
-    others = [record for record in results.records if record.method not in ("ppdre", RESCALED)]
-    return judge_accuracy(Results(variant + others)) if variant else []
-
-
-def _seeds(results: Results) -> Iterator[str]:
-    profiles = {record.profile for record in results.records if record.method == "ppdre"}
-    if len(profiles) != 1 or (profile := profiles.pop()) not in PLANNED_SEEDS:
-        return
-    departures = []
-    for task in PLANNED_SEEDS[profile]:
-        methods = ("ppdre",) if task == "convergence" else EIGHT
-        own = (r for r in results.records if r.task == task and r.method in methods)
-        cells = grouped(own, lambda record: (record.setting, record.method)) or {("", "ppdre"): []}
-        for (_, method), records in cells.items():
-            seeds, planned = {r.seed for r in records}, planned_seeds(profile, task, method)
-            if seeds != set(range(planned)):
-                found = f"{len(seeds)} in place of {planned}"
-                departures.append(
-                    f"`{task}` has {'other seeds' if len(seeds) == planned else found}"
-                )
-                break
-    if departures:
-        yield (
-            "**These verdicts are provisional, because the records do not have the seeds that "
-            f"were planned:** {listed(departures)}."
-        )
-    else:
-        yield "The records have exactly the seeds that were planned."
-
-
-def _claim(index: int, claim: Claim, variant: Claim | None) -> Iterator[str]:
-    yield f"### {index}. {claim.statement}: {claim.verdict}"
-    yield "\n".join(
-        f"- {part.statement}: **{part.verdict}** ({part.tally}{_pvalue(part)}). {part.rule}"
-        for part in claim.parts
-    )
-    if variant:
-        change = "stay" if variant.verdict is claim.verdict else "change to"
-        yield (
-            "With our rescaled variant in place of ppDRE, the verdict would "
-            f"{change} *{variant.verdict}* ({'. '.join(part.tally for part in variant.parts)})."
-        )
-    if not claim.evidence:
-        yield "No records bear on this claim."
-        return
-    if claim.verdict is Verdict.UNDECIDED:
-        yield f"**What it would take.** {claim.what_it_would_take()}"
-    tables: Sequence[Sequence[Row]] = (claim.pooled, claim.evidence)
-    yield from map(rows_to_markdown, filter(None, tables))
-
-
-def _pvalue(part: Part) -> str:
-    """Write the two-sided p-value, which decides the verdict at the usual level."""
-    smaller, side = min(zip(part.pvalues, ("for", "against"), strict=True))
-    return f"; p = {format_number(2 * smaller, 2)} {side} it" if smaller < 0.5 else ""
-
-
-def _logistic_losses(results: Results) -> Iterator[str]:
-    rows, n_cases = logistic_losses(results)
-    yield "## Where LogisticPPDRE loses"
-    if not n_cases:
-        yield "No records compare it with another method."
-        return
-    yield (
-        "Unweighted counts as a method here. On the Gaussian tasks the Gaussian plug-in is "
-        "the correct model. Holm's correction covers the rivals in each row."
-    )
-    if by_task := logistic_by_task(results):
-        yield from ("Pooled over each task's settings:", rows_to_markdown(by_task))
-    n_shown = sum(bool(row[BEATEN_COLUMN]) for row in rows)
-    yield (
-        f"In {len(rows)} of its {n_cases} cases it failed, or another method has a lower mean. In "
-        f"{n_shown} of them its error is shown to be at least {MIN_EFFECT:.0%} higher than "
-        "another's. A case is one setting under its task's leading metric; where the ratio is "
-        "used as weights, the quantile curves and the weights' RMSLE count too, as does the "
-        "error of a mutual information."
-    )
-    if rows:
-        yield rows_to_markdown(rows)
-
-
-def logistic_by_task(results: Results) -> list[Row]:
-    """Set LogisticPPDRE against its strongest rival on each task, pooled over the settings."""
-    rows = []
-    for task, metric in leading_metrics(results.records).items():
-        cases = results.cases(task, metric)
-        rivals = [method for method in entrants(results, cases) if method != OURS]
-        effects = {m: effect for m in rivals if (effect := results.pooled(cases, OURS, m))}
-        if effects:
-            strongest = max(effects, key=lambda method: effects[method].value)
-            row: Row = {"Task": results.task_label(task)}
-            rows.append(row | _against(results, effects, strongest))
-    return rows
-
-
-def logistic_losses(results: Results) -> tuple[list[Row], int]:
-    """Return the cases where LogisticPPDRE failed or lacks the lowest mean, and how many it met.
-
-    No weights at all count as a rival; the true weights do not.
-    """
-    rows: list[Row] = []
-    n_contested = 0
-    for case in _every_case(results):
-        own = [record for record in results.of(case) if record.method == OURS]
-        if not own or (rivals := _relative_means(results, case).sort_values(kind="stable")).empty:
-            continue
-        n_contested += 1
-        n_failed = sum(not record.ok for record in own)
-        if not rivals.iloc[0] < 1 and not n_failed:
-            continue
-        effects = {m: effect for m in rivals.index if (effect := results.effect(case, OURS, m))}
-        row = means_row(results, case, [OURS]) | _against(results, effects, rivals.index[0])
-        rows.append(row | ({"Failed": f"{n_failed} of {len(own)} seeds"} if n_failed else {}))
-    return rows, n_contested
-
-
-def _relative_means(results: Results, case: Case) -> pd.Series:
-    """Return each rival's mean as a multiple of ours, on the seeds that both ran."""
-    ratios = {}
-    for rival in entrants(results, [case]):
-        means = results.shared_means(case, [OURS, rival])
-        if rival != OURS and rival in means:
-            ratios[rival] = means[rival], means.get(OURS, np.inf)
-    both = pd.DataFrame(ratios, index=["rival", "ours"], dtype=float)
-    return both.loc["rival"] / both.loc["ours"]
-
-
-def _against(results: Results, effects: dict[str, Effect], strongest: str) -> Row:
-    outcomes = compare(effects)
-    lower = [results.label(m) for m, outcome in outcomes.items() if outcome is Outcome.HIGHER]
-    return {
-        "Strongest rival": results.label(strongest),
-        "Ours ÷ its": format_ratio(effects.get(strongest)),
-        "Ours is": outcomes.get(strongest, Outcome.MISSING),
-        BEATEN_COLUMN: "; ".join(lower),  # labels hold commas
-    }
-
-
-def _answers(results: Results) -> Iterator[str]:
-    if rows := library_answers(results):
-        yield "## The library's own answers"
-        yield (
-            "These are the mean errors of `dose_response`, `mutual_information`, `ShiftAdapted` "
-            "and `target_mean`, with default arguments. They see the outcome, or cross-fit, as the "
-            "other rows do not, so they stand outside the ranks and the claims. The lowest of the "
-            "others is among the methods that ran the same seeds."
-        )
-        yield rows_to_markdown(rows)
-
-
-def library_answers(results: Results) -> list[Row]:
-    """Set the library's own answers beside no weights, and beside the best method's."""
-    rows = []
-    for case in _every_case(results):
-        seeds = grouped(results.of(case), lambda record: record.method)
-        answered = {record.seed for record in seeds.get(ANSWER, ())}
-        alike = [m for m, own in seeds.items() if answered <= {record.seed for record in own}]
-        means = results.shared_means(case, alike)
-        if {ANSWER, UNWEIGHTED} <= set(means.index):
-            best = means[means.index.intersection(entrants(results, [case]))].idxmin()
-            row: Row = {"Case": case.name}
-            row |= {results.label(method): means[method] for method in (ANSWER, UNWEIGHTED)}
-            row["Ratio of the means"] = means[ANSWER] / means[UNWEIGHTED]
-            row["Lowest of the others"] = f"{format_number(means[best], 3)}, {results.label(best)}"
-            rows.append(row)
-    return rows
-
-
-def _validity(checks: Mapping[str, Validity]) -> Iterator[str]:
-    if checks:
-        yield "## Which weighted tasks can judge a ratio"
-        yield (
-            "A sample is one seed of one setting. The rank correlation is that between the "
-            "methods' mean errors on the task and the mean RMSLE of their weights, on the seeds "
-            "that they all ran. It is positive where a better ratio scores better."
-        )
-        yield rows_to_markdown([check.row for check in checks.values()])
-
-
-def _true_weights(results: Results) -> Iterator[str]:
-    rows = true_weights_against_none(results)
-    yield "## The true weights against none"
-    if not rows:
-        yield "No records compare the two."
-        return
-    n_better = sum(row[ORACLE_COLUMN] == Outcome.LOWER for row in rows)
-    yield (
-        f"The true weights are shown to beat Unweighted in {n_better} of these {len(rows)} cases. "
-        "Where they do no better, a low error is no sign of a good ratio, since a method may gain "
-        "by staying near 1: read the weights' own RMSLE beside it. Where their square root helps, "
-        "the task does reward weights that are right but gentler."
-    )
-    yield rows_to_markdown(rows)
-
-
-def true_weights_against_none(results: Results) -> list[Row]:
-    """Compare the two reference rows wherever weights serve a downstream model."""
-    pair = (ORACLE, UNWEIGHTED)
-    cases = [
-        case
-        for case in _every_case(results)
-        if case.metric in (*WEIGHT_METRICS, *ASE_METRICS) and results.effect(case, *pair)
-    ]
-    effects = {j: results.effect(case, *pair) for j, case in enumerate(cases)}
-    return [
-        {
-            "Case": cases[j].name,
-            "True weights ÷ none": format_ratio(effects[j]),
-            ORACLE_COLUMN: outcome,
-            "Their square root ÷ none": format_ratio(
-                results.effect(cases[j], ORACLE_ROOT, UNWEIGHTED)
-            ),
-        }
-        for j, outcome in compare(effects).items()
-    ]
-
-
-def _every_case(results: Results) -> Sequence[Case]:
-    """Every setting under its leading metric and, where weights are used, their own error."""
-    cases = []
-    for task, leading in (leading_metrics(results.records) | {"runtime": "fit_seconds"}).items():
-        metrics = [*(ASE_METRICS if leading == "ase" else [leading])]
-        metrics += ["mae"] * (task in INFORMATION and leading != "mae")
-        for metric in metrics + ["rmsle"] * (leading in WEIGHT_METRICS):
-            cases += results.cases(task, metric)
-    return cases
-
-
-def _coverage(results: Results) -> Iterator[str]:
-    if rows := sat_out(results):
-        yield from ("## Methods that did not run every task", rows_to_markdown(rows))
-    if rows := grid_edges(results):
-        yield "## Choices on the edge of a grid"
-        yield (
-            "A method that often chooses an end of its grid might do better with a wider one. A "
-            "grid of two values has nothing but ends. For a cap, such as a number of trees, the "
-            "highest means that the fit reached it."
-        )
-        yield rows_to_markdown(rows)
-
-
-def sat_out(results: Results) -> list[Row]:
-    """Name the tasks, and the settings, on which a method has no record though others have."""
-    settings = {(r.task, r.setting) for r in results.records}
-    totals = Counter(sorted(task for task, _ in settings))
-    by_method = grouped(results.records, lambda record: record.method)
-    rows: list[Row] = []
-    for method in in_table_order(by_method.keys() - set(APART)):
-        lacking = Counter(t for t, _ in settings - {(r.task, r.setting) for r in by_method[method]})
-        names = [
-            results.task_label(task)
-            + (f" ({lacking[task]} of {total} settings)" if lacking[task] < total else "")
-            for task, total in totals.items()
-            if lacking[task]
-        ]
-        if names:
-            rows.append({"Method": results.label(method), "Did not run": listed(names)})
-    return rows
-
-
-def grid_edges(results: Results) -> list[Row]:
-    """Count how often tuning chose the lowest or the highest value that it was offered."""
-    by_method = grouped(results.records, lambda record: record.method)
-    rows: list[Row] = []
-    for method in in_table_order(by_method):
-        places: dict[str, Counter[str]] = {}
-        for record in by_method[method]:
-            for argument, place in record.chosen.get("grid_edges", {}).items():
-                places.setdefault(argument, Counter())[place] += 1
-        rows += [
-            {
-                "Method": results.label(method),
-                "Argument": argument,
-                "Fits": str(counts.total()),
-                "Chose the lowest": f"{counts['low'] / counts.total():.0%}",
-                "Chose the highest": f"{counts['high'] / counts.total():.0%}",
-            }
-            for argument, counts in sorted(places.items())
-        ]
-    return rows
-
-
-def _links(tables: Sequence[Table | Sheet], figures: Sequence[str]) -> Iterator[str]:
+def _links(tables: Sequence[Table | Sheet], figures: Collection[str]) -> Iterator[str]:
     if tables:
         yield from ("## Tables", "\n".join(f"- [{t.title}]({t.name}.md)" for t in tables))
     if figures:
         yield "## Figures"
+        yield (
+            "A figure has the paper's eight methods, ours, any of your own, and at least the most "
+            "accurate of the others. The tables have them all."
+        )
         yield from (f"![{name.replace('_', ' ')}](figures/{name}.png)" for name in figures)

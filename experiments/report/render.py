@@ -20,7 +20,7 @@ from ..sweep.records import Record
 from .layout import UNWEIGHTED, grouped, in_table_order
 from .sheets import LEADERBOARD, Sheet
 from .tables import Entry, Table
-from .wording import ABSENT, WIN_SIGN, Bold, Row, columns_of, format_number, ratio_columns
+from .wording import ABSENT, WIN_SIGN, Bold, Link, Row, columns_of, format_number, ratio_columns
 
 OTHER_SEEDS = "Not on the same seeds as the rows above"
 
@@ -271,6 +271,8 @@ def _marked_up(cell: Cell) -> str:
 
 
 def _written(value: str | float) -> str:
+    if isinstance(value, Link):
+        return f"[{escape_markdown(value)}]({value.target})"
     if isinstance(value, str):
         return escape_markdown(value)
     return ABSENT if math.isnan(value) else format_number(value, 3)

@@ -7,7 +7,17 @@ from dataclasses import dataclass
 import pandas as pd
 
 from . import notes
-from .layout import ANSWER, APART, EIGHT, METHOD_ORDER, RESCALED, UNWEIGHTED, in_table_order
+from .layout import (
+    ANSWER,
+    BALANCED,
+    GAUSSIAN,
+    HEADLINE,
+    METHOD_ORDER,
+    OURS,
+    PLUG_IN,
+    UNWEIGHTED,
+    in_table_order,
+)
 from .leaderboard import Board, against_none, entrants, sat_out_some, tasks_by_kind
 from .results import Case, Results
 from .statistics import MIN_EFFECT, MIN_SEEDS_FOR_SIGNS, Outcome
@@ -23,14 +33,12 @@ _COLUMNS = (
     "Error: the geometric mean, as a multiple of Unweighted's, and its 95% interval. Helps: the "
     "tasks on which the method is shown to beat Unweighted."
 )
-_OURS = ("logistic_ppdre", "balanced_weights")
 _PARTIAL = (
     f"{PARTIAL_SIGN}: sat out some tasks or settings. Each pair of methods is ranked on what "
     "both ran, but this method's error is an average over fewer settings than the others'."
 )
 
 TIMED = Case("runtime", {"d": 30}, "fit_seconds")
-_SHOWN = (*EIGHT, RESCALED, "logistic_ppdre", "balanced_weights", *APART)
 _ERRORS = {
     "1. Dose response, ASE": ("dose_response", "ase"),
     "1. Confounded dose, ASE": ("confounded_dose", "ase"),
@@ -80,6 +88,9 @@ def _leaderboard(
             data.append(numbers)
         tasks = listed(map(results.task_label, board.tasks))
         remarks.append(f"{board.name}: the tasks that {_KINDS[board.name]} ({tasks}).")
+        if board.ranks_not_gaussian:
+            normal = listed(results.task_label(task) for task in board.tasks if task in GAUSSIAN)
+            remarks.append(f"Not Gaussian: the same rank without {normal}.")
         if board.left_out:
             remarks.append(_left_out(results, board))
         if board.upsets:
@@ -109,7 +120,7 @@ def _left_out(results: Results, board: Board) -> str:
     before, after = board.ranks_with_left_out, board.ranks
     moves = [
         f"that of {results.label(m)} from {before[m]:.1f} to {after[m]:.1f}"
-        for m in _OURS
+        for m in (OURS, BALANCED)
         if m in board.ranks
     ]
     remark = (
@@ -133,6 +144,11 @@ def _standings(results: Results, board: Board) -> Iterator[tuple[str, Row, Row]]
         leads = not place and beats_none and not board.upsets
         cells: Row = {
             f"{board.name}: rank": Bold(written) if leads else written,
+        }
+        other = board.ranks_not_gaussian.get(method, math.nan)
+        if board.ranks_not_gaussian:
+            cells[f"{board.name}: not Gaussian"] = f"{other:.1f}"
+        cells |= {
             f"{board.name}: error": "1"
             if method == UNWEIGHTED
             else format_ratio(effect, brief=True),
@@ -140,6 +156,7 @@ def _standings(results: Results, board: Board) -> Iterator[tuple[str, Row, Row]]
         }
         names: Row = {"kind": board.name.lower(), "method": method, "label": results.label(method)}
         counts: Row = {"n_tasks": n_tasks, "n_helped": n_helped if tested else math.nan}
+        counts["rank_not_gaussian"] = other
         yield method, cells, names | {"rank": rank} | ratio_columns(effect) | counts
 
 
@@ -168,7 +185,7 @@ def in_brief(
     """Return the worded rows, their numbers, and the notes."""
     cases = {heading: results.cases(*measure) for heading, measure in _ERRORS.items()}
     cases["4. Runtime, seconds"] = [TIMED]
-    hidden = set(METHOD_ORDER) - {*_SHOWN, *named}
+    hidden = set(METHOD_ORDER) - {*HEADLINE, PLUG_IN, *named}
     shown = {record.method for record in results.records} - hidden
     means = pd.DataFrame({name: results.overall_means(own, shown) for name, own in cases.items()})
     data: list[Row] = [

@@ -32,10 +32,13 @@ def without_studies(run: Run) -> Run:
     )
 
 
+def study_records(run: Run) -> list[Record]:
+    return [record for record in run.records if record.task.startswith(PREFIX)]
+
+
 def studies_page(run: Run) -> str | None:
     """Return a table for each study of the run, or None if it has none."""
-    records = [record for record in run.records if record.task.startswith(PREFIX)]
-    if not records:
+    if not (records := study_records(run)):
         return None
     missing = {cell: why for cell, why in run.unavailable.items() if cell.task.startswith(PREFIX)}
     remarks = [*notes.profiles(records), *notes.unlike_runs(records), *notes.stale(records)]

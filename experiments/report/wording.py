@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import TypeAlias
+from typing import Self, TypeAlias
 
 from .statistics import Effect
 
@@ -13,6 +13,17 @@ WIN_SIGN = "★"
 
 class Bold(str):
     """A cell of a table that is set in bold."""
+
+
+class Link(str):
+    """A cell of a Markdown table that leads to `target`."""
+
+    target: str
+
+    def __new__(cls, text: str, target: str) -> Self:
+        link = super().__new__(cls, text)
+        link.target = target
+        return link
 
 
 def format_number(value: float, digits: int) -> str:

@@ -7,8 +7,10 @@ from .records import Record, read_file, record_files
 
 FOLDER = Path(__file__).parents[2] / "results" / "published"
 PROFILE = "standard"
+# The run of the four tables at the paper's size is published in a folder of this name, inside.
+PAPER = "paper"
 # The profiles with the published grids, whose costs can be scaled from the published ones.
-SAME_GRIDS = (PROFILE, "paper")
+SAME_GRIDS = (PROFILE, PAPER)
 
 
 def published_records(tasks: Collection[str] | None = None) -> list[Record]:

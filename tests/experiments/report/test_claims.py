@@ -1,5 +1,6 @@
 """The verdicts, on records made up so that the right one is known."""
 
+import re
 from dataclasses import replace
 from importlib.resources import files
 
@@ -9,6 +10,7 @@ from omegaconf import OmegaConf
 
 from ppdre.experiments.report.claims import (
     DIMENSIONS,
+    DOSE_CASES,
     PAPER_CASES,
     PLANNED_SEEDS,
     RATE_DIMENSIONS,
@@ -23,7 +25,7 @@ from ppdre.experiments.report.claims import (
     time_in_high_dimensions,
     time_in_low_dimensions,
 )
-from ppdre.experiments.report.page import claims_section
+from ppdre.experiments.report.page import Page, results_page
 from ppdre.experiments.report.results import Case, Results
 from ppdre.experiments.sweep.records import Record
 
@@ -57,14 +59,19 @@ def verdict(claim, records):
 
 
 def section(records):
-    return "\n\n".join(claims_section(Results(records))) + "\n"
+    return results_page(Page(Results(records)))
+
+
+def verdicts_on(page):
+    return re.findall(r"^\| \[\d\]\(#claim-\d\) +\|[^|]+\| (.+?) +\|", page, re.MULTILINE)
 
 
 def test_all_hold_where_the_authors_are_right(made_up):
     noise = dict.fromkeys(ERRORS, 0.002) | {"rrnd": 0.2}
     records = made_up(ERRORS, CASES, 11, noise) + made_up(SECONDS, TIMED) + converging([-0.4] * 3)
     page = section(records)
-    assert page.count(": reproduced\n") == 7
+    assert verdicts_on(page) == ["reproduced"] * 7
+    assert "we count 7 reproduced, 0 not reproduced under this protocol and 0 undecided" in page
     assert "fast path for ppDRE, not the authors' code" in page
     assert "written after an earlier run had been seen, and the test was changed" in page
     assert section(records[::-1]) == page
@@ -114,9 +121,7 @@ def test_ten_seeds_can_decide_a_case_and_a_claim(made_up):
 def test_the_rescaled_variant_changes_no_verdict_but_each_says_if_it_would(made_up):
     levels = ERRORS | {"nndre": 0.5}
     plain, page = (section(made_up(levels | v, CASES)) for v in ({}, {"ppdre_rescaled": 0.1}))
-    assert [line for line in page.splitlines() if line.startswith("###")] == [
-        line for line in plain.splitlines() if line.startswith("###")
-    ]
+    assert verdicts_on(page) == verdicts_on(plain) != []
     assert page.count("the verdict would change to *reproduced*") == 2
     assert page.count("the verdict would stay") == 2
     assert "rescaled" not in plain
@@ -196,6 +201,24 @@ def test_the_page_names_a_departure_from_the_planned_seeds(made_up, n_seeds, nam
     records = made_up({"ppdre": 1}, CASES[:1], 11) + made_up({"ulsif": 1}, CASES[:1], n_seeds)
     page = section([replace(record, profile="standard") for record in records])
     assert (f"`scale` has {n_seeds} in place of 11" in page) == named
+
+
+def test_a_run_at_the_papers_size_decides_every_claim_whose_tasks_it_has(made_up):
+    standard = made_up(ERRORS | {"nndre": 0.5}, CASES, 11) + converging([-0.4] * 3, n_seeds=40)
+    paper = made_up(ERRORS, [c for c in CASES if c not in DOSE_CASES], 10)
+    paper += made_up(ERRORS, DOSE_CASES, 40) + made_up(SECONDS, TIMED, 3)
+    standard, paper = (
+        [replace(record, profile=name) for record in own]
+        for name, own in (("standard", standard), ("paper", paper))
+    )
+
+    alone, both = (results_page(Page(Results(standard), paper=own)) for own in ((), paper))
+
+    assert verdicts_on(alone)[:2] == [NOT, NOT]
+    assert [verdicts_on(both)[j] for j in (0, 1, 6)] == ["reproduced"] * 3
+    assert "The standard profile gives the records of `convergence`." in both
+    assert "exactly the seeds that were planned" in both
+    assert ("reuses samples" in alone, "reuses samples" in both) == (False, True)
 
 
 @pytest.mark.parametrize("profile", ["standard", "paper"])

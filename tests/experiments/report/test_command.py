@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pandas as pd
 import pytest
 from click.testing import CliRunner
@@ -99,6 +101,29 @@ def test_publish_then_check(folder):
     assert result.exit_code == 1
     assert "changes table2_mae.md." in result.output
     assert (published / "table2_mae.md").read_text() == "edited"
+
+
+def test_a_run_at_the_papers_size_is_published_inside_and_leads_the_outer_page(folder):
+    published, larger = folder.with_name("published"), folder.with_name("paper")
+    record = replace(load_run(folder).records[1], profile="paper", metrics={"mae": 0.125})
+    write_lines(record_path(larger, record), [record.to_json()])
+    assert report(folder, "--publish", published).exit_code == 0
+    assert report(larger, "--publish", published / "paper").exit_code == 0
+    assert "changes results.md." in report("--check", published).output
+
+    assert report(published).exit_code == report(larger).exit_code == 0
+
+    outer, inner, alone = (
+        (f / "results.md").read_text() for f in (published, published / "paper", larger)
+    )
+    assert ["## The authors' claims" in page for page in (outer, inner, alone)] == [
+        True,
+        False,
+        True,
+    ]
+    assert ("| 0.125" in outer, "(paper/results.md)" in outer) == (True, True)
+    assert "(../results.md)" in inner
+    assert "0.250" in (published / "table2_mae.md").read_text()
 
 
 def test_unfinished_run_has_a_status_and_is_not_published(folder):

@@ -15,7 +15,7 @@ from ppdre.experiments.report.figures import (
     error_against_dimension,
     heat_maps,
 )
-from ppdre.experiments.report.layout import APART, METHOD_ORDER
+from ppdre.experiments.report.layout import APART, EIGHT, METHOD_ORDER, NO_TREES, OURS
 from ppdre.experiments.report.leaderboard import rank_methods
 from ppdre.experiments.report.results import Case, Results
 from ppdre.experiments.sweep.records import Record
@@ -70,6 +70,21 @@ def test_lines_show_the_means_and_the_slopes(records):
     assert ax.lines[0].get_xydata().tolist() == [[2, 3], [10, 10]]
     ax = convergence(records, Palette.of(records)).axes[0]
     assert [text.get_text() for text in ax.get_legend().get_texts()] == ["−0.50", "−0.50"]
+
+
+def test_a_figure_has_the_eight_ours_the_users_and_the_best_of_the_others():
+    errors = dict.fromkeys(METHOD_ORDER, 2.0) | {NO_TREES: 0.1, "tre": 0.5, "mine": 3.0}
+    del errors["ppdre_rescaled"], errors["balanced_weights"]
+    every = [record("stabilized_weights", {"d": 2}, m, rmsle=e) for m, e in errors.items()]
+
+    def drawn(records, named=()):
+        figure = error_against_dimension(records, Palette.of(records, named))
+        return {text.get_text() for text in figure.legends[0].get_texts()}
+
+    assert drawn(every) == {*EIGHT, OURS, "tre", "mine"}
+    assert drawn(every, {"knn"}) == {*EIGHT, OURS, "tre", "mine", "knn"}
+    few = [r for r in every if r.method in ("ppdre", "tre", "knn", "rulsif")]
+    assert len(drawn(few)) == 4
 
 
 def test_the_truth_comes_first_and_sets_the_colour_scale(records):

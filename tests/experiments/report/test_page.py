@@ -6,18 +6,18 @@ import numpy as np
 import pytest
 
 from ppdre.experiments.report.claims import SHIFT_CASES, WEIGHT_CASES
-from ppdre.experiments.report.page import (
+from ppdre.experiments.report.details import (
     BEATEN_COLUMN,
     ORACLE_COLUMN,
-    OURS,
     grid_edges,
     library_answers,
     logistic_by_task,
     logistic_losses,
-    results_page,
     sat_out,
     true_weights_against_none,
 )
+from ppdre.experiments.report.layout import OURS
+from ppdre.experiments.report.page import Page, results_page
 from ppdre.experiments.report.results import Results
 from ppdre.experiments.report.sheets import in_brief
 
@@ -110,9 +110,9 @@ def test_says_who_sat_out_what(wide_run):
 
 def test_says_which_records_are_stale(made_up):
     records = made_up({"ulsif": 1, "gaussian": 1}, SHIFT_CASES[:1])
-    assert "Stale" not in results_page(Results(records))
+    assert "Stale" not in results_page(Page(Results(records)))
     records[1:5] = [replace(record, method_revision=0) for record in records[1:5]]
-    assert "- The method ulsif: 4 records." in results_page(Results(records))
+    assert "- The method ulsif: 4 records." in results_page(Page(Results(records)))
 
 
 def test_counts_choices_on_each_edge_of_a_grid(made_up):
@@ -121,14 +121,14 @@ def test_counts_choices_on_each_edge_of_a_grid(made_up):
         record.chosen["grid_edges"] = {"bandwidth": place}
     (row,) = grid_edges(Results(records))
     assert list(row.values()) == ["ulsif", "bandwidth", "4", "25%", "50%"]
-    assert "## Choices on the edge of a grid" in results_page(Results(records))
+    assert "## Choices on the edge of a grid" in results_page(Page(Results(records)))
 
 
 def test_page_survives_infinite_errors_and_keeps_labels_as_text(made_up):
     levels = {"ppdre": 1, "rrnd": np.inf, "ulsif": np.inf, "kliep": 0, OURS: 1, "mine": 0.5}
     records = made_up(levels, SHIFT_CASES)
     records = [replace(r, method_label="<b>a|b</b>") if r.method == "mine" else r for r in records]
-    page = results_page(Results(records))
+    page = results_page(Page(Results(records)))
     assert r"\<b\>a\|b\</b\>" in page
     assert "<b>" not in page
     assert "nan" not in page

@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+import pandas as pd
+
 from ppdre.experiments.report.layout import BASELINES
 from ppdre.experiments.sweep.records import load_run
 
@@ -18,17 +20,22 @@ def first_table(text):
 
 def test_the_readmes_four_tables_are_the_published_ones():
     published = (PUBLISHED / "four_tables.md").read_text(encoding="utf-8")
-    assert first_table(README) == first_table(published)
+    left_out = ("Oracle, square root", "Library answer")
+    assert first_table(README) == [row for row in first_table(published) if row[1] not in left_out]
+
+
+def test_the_readme_quotes_the_published_ranks():
+    board = pd.read_csv(PUBLISHED / "leaderboard.csv").query("kind == 'ratios'")
+    ours = board.set_index("method").loc["logistic_ppdre"]
+    quoted = (
+        f"among {len(board)} methods is {ours['rank']:.1f}, and {ours.rank_not_gaussian:.1f} on"
+    )
+    assert quoted in " ".join(README.split())
 
 
 def test_the_readme_counts_the_published_verdicts():
     page = (PUBLISHED / "results.md").read_text(encoding="utf-8")
-    verdicts = re.findall(r"^### \d\. .*: (.+)$", page, re.MULTILINE)
-    counts = [sum(v.startswith(word) for v in verdicts) for word in ("reproduced", "not", "undec")]
-    stated = re.search(
-        r"(\d) reproduced, (\d) not reproduced .*?(\d) undecided", " ".join(README.split())
-    )
-    assert [*map(int, stated.groups())] == counts
+    assert re.search(r"we count .*? undecided", page)[0] in " ".join(README.split())
 
 
 def test_the_paper_trial_proves_the_authors_eight_methods():
