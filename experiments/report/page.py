@@ -75,8 +75,9 @@ def _source(page: Page) -> str:
     sentences += map(escape_markdown, profiles(records))
     if page.paper:
         sentences.append(
-            f"The four tables and the verdicts come from [the run at the paper's size]({PAPER}/"
-            f"{PAGE}), which has {_counted(page.paper)}."
+            f"The four tables in brief and the verdicts come from [the run at the paper's size]"
+            f"({PAPER}/{PAGE}), which has {_counted(page.paper)}. Its full tables and figures are "
+            "on its own page, and those here are of the smaller samples."
         )
     if page.is_inner:
         sentences.append(f"The verdicts and the other tasks are on [the main page](../{PAGE}).")

@@ -72,7 +72,7 @@ def target(tmp_path):
 def test_only_the_flag_drops_records_and_other_files_survive(
     target, run_of, flags, records, account
 ):
-    others = ["benchmarks/speed.json", "paper-trial/records/mine.jsonl", "records/README", "a.md"]
+    others = ["benchmarks/speed.json", "paper/records/mine.jsonl", "records/README", "a.md"]
     for name in others:
         write_lines(target / name, ["kept"])
     result = report(run_of(NEW), "--publish", target, *flags)

@@ -19,7 +19,7 @@ def first_table(text):
 
 
 def test_the_readmes_four_tables_are_the_published_ones():
-    published = (PUBLISHED / "four_tables.md").read_text(encoding="utf-8")
+    published = (PUBLISHED / "paper" / "four_tables.md").read_text(encoding="utf-8")
     left_out = ("Oracle, square root", "Library answer")
     assert first_table(README) == [row for row in first_table(published) if row[1] not in left_out]
 
@@ -38,8 +38,12 @@ def test_the_readme_counts_the_published_verdicts():
     assert re.search(r"we count .*? undecided", page)[0] in " ".join(README.split())
 
 
-def test_the_paper_trial_proves_the_authors_eight_methods():
-    trial = load_run(PUBLISHED / "paper-trial").records
+def test_the_authors_eight_methods_ran_the_same_cells_at_the_papers_size():
+    records = load_run(PUBLISHED / "paper").records
 
-    assert {record.method for record in trial} >= {"ppdre", *BASELINES}
-    assert all(record.ok and record.profile == "paper" for record in trial)
+    def samples(method):
+        return {(r.task, r.setting, r.seed) for r in records if r.method == method}
+
+    assert samples("ppdre")
+    assert all(samples(method) == samples("ppdre") for method in BASELINES)
+    assert all(record.ok and record.profile == "paper" for record in records)
