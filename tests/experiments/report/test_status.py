@@ -49,7 +49,9 @@ def test_published_costs_grow_with_the_rows_as_each_method_did():
 
 def test_the_paper_profile_is_forecast_before_it_has_a_record():
     records = load_run(published.FOLDER / published.PAPER).records
+    # The rescaled variant has no standard records to scale from, so it gets no forecast.
+    records = [record for record in records if record.method != "ppdre_rescaled"]
     text = describe_status(Run([], [record.cell for record in records], {}, []), "paper")
-    hours = float(re.search(r"about (\S+) core-hours for", text)[1])
+    hours = float(re.search(rf"about (\S+) core-hours for {len(records)} cells", text)[1])
     assert 1 / 2 < hours / (sum(record.wall_seconds for record in records) / 3600) < 2
     assert "scaled to 5000 rows" in text
